@@ -1,0 +1,45 @@
+PYTHON ?= python3
+JAX ?= 0.4.30,0.4.38,0.8.2,latest
+ARGS ?=
+
+BIN := .venv/bin
+READY := .venv/.ready
+UV := .tools/bin/uv
+
+# uv does not read pip's settings, so pass a mirror on.
+ifdef PIP_INDEX_URL
+export UV_DEFAULT_INDEX ?= $(PIP_INDEX_URL)
+endif
+
+.PHONY: setup run-all test lint bench clean
+
+setup: $(READY)
+
+run-all: $(READY)
+	@$(BIN)/jaxrepro run --jax '$(JAX)' $(ARGS)
+
+test: lint
+	$(BIN)/pytest $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(READY)
+	$(BIN)/python -m scripts.bench $(ARGS)
+
+clean:
+	rm -rf .venv .tools
+
+$(UV):
+	@$(PYTHON) scripts/get_uv.py .tools
+
+# Exporting the lock file, rather than syncing it, lets any index serve the same versions.
+$(READY): pyproject.toml uv.lock | $(UV)
+	@echo 'Setting up .venv' >&2
+	@$(UV) venv --quiet --allow-existing --python $(PYTHON) .venv
+	@$(UV) export --quiet --frozen --all-extras --no-hashes --python .venv -o .venv/locked.txt
+	@$(UV) pip sync --quiet --python .venv .venv/locked.txt
+	@$(BIN)/python -m compileall -q -j0 -x '/(tests?|mypy|mypyc)/' .venv/lib harness >/dev/null || true
+	@touch $@

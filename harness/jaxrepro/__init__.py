@@ -1,0 +1,1 @@
+"""Run JAX reproducers, or any script, across jax releases and configurations."""

@@ -1,0 +1,1 @@
+"""What can be run: reproducers, scripts and commands, and the facts that they state."""

@@ -1,0 +1,1 @@
+"""The interpreters and packages that jobs run in."""

@@ -1,0 +1,69 @@
+"""An interpreter and the packages that it holds: one that we built, or one of the user's."""
+
+import json
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+from jaxrepro.errors import Trouble, UsageError
+from jaxrepro.hashing import digest
+from jaxrepro.processes.kept import run_tool
+
+_PROBE = """
+import sys
+sys.path[:] = [entry for entry in sys.path if entry]
+import json, platform
+from importlib import metadata
+found = [(d.metadata["Name"], d.version) for d in metadata.distributions()]
+print()
+print(json.dumps([platform.python_version(), sys.prefix, [p for p in found[::-1] if p[0]]]))
+"""
+
+
+@dataclass(frozen=True)
+class Environment:
+    python: Path
+    prefix: Path
+    python_version: str
+    packages: dict[str, str]
+    managed: bool
+
+    @property
+    def jax(self) -> str | None:
+        return self.packages.get("jax")
+
+    @property
+    def jaxlib(self) -> str | None:
+        return self.packages.get("jaxlib")
+
+    @property
+    def name(self) -> str:
+        return "python-" + digest(str(self.python), self.python_version, self.packages)
+
+
+def installed_packages(prefix: Path) -> dict[str, str]:
+    folders = prefix.glob("lib/python*/site-packages/*.dist-info")
+    found = (folder.name.removesuffix(".dist-info").partition("-") for folder in folders)
+    return dict(sorted((str(canonicalize_name(name)), version) for name, _, version in found))
+
+
+def existing_environment(given: str) -> Environment:
+    """Describe the user's interpreter. It is only asked, never changed."""
+    path = Path(os.path.expanduser(given if os.sep in given else shutil.which(given) or given))
+    if path.is_dir():
+        path /= "bin/python"
+    path = path.absolute()  # not resolved: a venv's python is a link out of the venv
+    how = "Give --python the path of an interpreter, or of a virtual environment."
+    if not path.is_file() or not os.access(path, os.X_OK):
+        raise UsageError(f"There is no interpreter at {path}.", how)
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    try:
+        probe = run_tool([path, "-B", "-c", _PROBE], env=env, timeout_s=60)
+        version, prefix, found = json.loads(probe.stdout.splitlines()[-1])
+    except (Trouble, ValueError, IndexError, TypeError):
+        raise UsageError(f"{path} is not a working Python 3.9 or later.", how) from None
+    packages = {str(canonicalize_name(name)): release for name, release in found}
+    return Environment(path, Path(prefix), version, dict(sorted(packages.items())), managed=False)

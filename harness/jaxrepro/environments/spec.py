@@ -1,0 +1,99 @@
+"""What to install for a release and some extra packages. Nothing here installs anything."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+
+from jaxrepro.errors import UsageError
+from jaxrepro.hashing import digest
+from jaxrepro.releases.table import PINNED_PYTHON, Release
+
+# Accelerator plugins only work with the jaxlib that they were built beside.
+_PLUGIN = re.compile(r"jax-(cuda|rocm)\d+-(plugin|pjrt)")
+
+
+@dataclass(frozen=True)
+class EnvSpec:
+    jax: str | None  # None for a script that runs without jax
+    jaxlib: str | None
+    python: str  # a version specifier
+    requirements: tuple[str, ...]
+    cutoff: str | None  # resolve as of this moment
+    # Exact versions that satisfy `requirements`; with them there is nothing to resolve.
+    pins: tuple[str, ...] = ()
+    past_cutoff: tuple[str, ...] = ()  # packages that the user pinned, whatever their date
+    extras: tuple[str, ...] = field(default=(), compare=False)  # for messages
+
+    @cached_property
+    def name(self) -> str:
+        wanted = digest(self.python, self.requirements, self.cutoff, self.pins)
+        return f"jax-{self.jax}-{wanted[:8]}" if self.jax else f"no-jax-{wanted[:8]}"
+
+    @property
+    def title(self) -> str:
+        base = f"jax {self.jax}" if self.jax else "an environment"
+        return f"{base} with {', '.join(self.extras)}" if self.extras else base
+
+
+def parse_requirement(text: str) -> Requirement:
+    try:
+        return Requirement(text)
+    except InvalidRequirement:
+        raise UsageError(
+            f"{text!r} is not a requirement.", "Write it as pip would take it, like optax>=0.2."
+        ) from None
+
+
+def _is_pinned(requirement: Requirement) -> bool:
+    return any(rule.operator in ("==", "===") for rule in requirement.specifier)
+
+
+def _is_met(requirement: Requirement, pins: dict[str, str]) -> bool:
+    pin = pins.get(canonicalize_name(requirement.name))
+    plain = not (requirement.extras or requirement.url or requirement.marker)
+    return plain and pin is not None and pin in requirement.specifier
+
+
+def spec_for(release: Release | None, packages: Iterable[str] = (), python: str = "") -> EnvSpec:
+    """The release always decides jax and jaxlib, whatever versions `packages` ask of them."""
+    wanted = [parse_requirement(text) for text in packages]
+    if release is None:
+        texts = tuple(sorted(map(str, wanted)))
+        return EnvSpec(None, None, python, texts, None, extras=texts)
+
+    extra, jax_extras = [], set()
+    for requirement in wanted:
+        name = canonicalize_name(requirement.name)
+        if name == "jax":
+            jax_extras |= requirement.extras - {"cpu"}
+        elif _PLUGIN.fullmatch(name) and not requirement.specifier:
+            extra.append(Requirement(f"{requirement}=={release.jaxlib}"))
+        elif name != "jaxlib" and not _is_met(requirement, release.pins):
+            extra.append(requirement)
+    jax = f"jax[{','.join(sorted(jax_extras))}]" if jax_extras else "jax"
+    # A requirement that the pins meet must still hold when the others force a new resolution.
+    bounds = [r for r in wanted if r.specifier and r.name.lower() not in ("jax", "jaxlib")]
+    texts = tuple(sorted({str(r) for r in extra + bounds})) if extra or jax_extras else ()
+    minimum = release.requires_python
+    return EnvSpec(
+        jax=release.version,
+        jaxlib=release.jaxlib,
+        python=_python_rule(minimum, python),
+        requirements=(f"{jax}=={release.version}", f"jaxlib=={release.jaxlib}", *texts),
+        cutoff=release.cutoff,
+        pins=() if extra or jax_extras else tuple(f"{n}=={v}" for n, v in release.pins.items()),
+        past_cutoff=tuple(sorted({r.name for r in extra if _is_pinned(r)})),
+        extras=tuple(sorted({r.name for r in extra} | ({jax} if jax_extras else set()))),
+    )
+
+
+def _python_rule(of_release: str, of_script: str) -> str:
+    """Leave out a script's rule when it changes nothing, so that it shares the environment."""
+    both = ",".join(filter(None, (of_release, of_script)))
+    harmless = all(f"{PINNED_PYTHON}.{patch}" in SpecifierSet(of_script) for patch in (0, 99))
+    return of_release if harmless else both

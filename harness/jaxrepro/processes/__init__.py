@@ -1,0 +1,1 @@
+"""Starting processes so that none outlives us."""

@@ -1,0 +1,137 @@
+"""The process that stands between the harness and each command, and ends all that it started.
+
+The harness cannot clean up after its own SIGKILL, so this does: its stdin is a pipe that only
+the harness holds, and the end of that pipe is the order to kill. As a subreaper it inherits
+every orphan, also those that left the command's session.
+
+It is run as a file with `python -I -S`, once per run, so it imports little.
+"""
+
+import contextlib
+import ctypes
+import marshal
+import os
+import resource
+import select
+import signal
+import sys
+import time
+
+PR_SET_PDEATHSIG = 1
+PR_SET_CHILD_SUBREAPER = 36
+GRACE_S = 0.2  # lets helpers such as multiprocessing's resource tracker finish by themselves
+GIVE_UP_S = 10.0  # a process stuck in a driver, or run through sudo, cannot be killed
+
+
+def prctl(option: int, value: int) -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(option, ctypes.c_ulong(value), 0, 0, 0)
+
+
+def start(argv: list[str], env: dict[str, str], cwd: str, report: int) -> int:
+    keeper = os.getpid()
+    if pid := os.fork():
+        return pid
+    try:
+        os.setsid()
+        prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+        if os.getppid() != keeper:
+            os._exit(1)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(ignored_by_python, signal.SIG_DFL)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+        os.chdir(cwd)
+        os.execve(argv[0], argv, env)
+    except (OSError, ValueError) as error:
+        send(report, {"cannot_start": str(error)})
+    finally:
+        os._exit(127)
+
+
+def send(report: int, facts: dict[str, object]) -> None:
+    with contextlib.suppress(OSError):  # the harness may be dead
+        os.write(report, repr(facts).encode() + b"\n")
+
+
+def reap(statuses: dict[int, int]) -> bool:
+    """Collect the children that ended, and say whether any are left."""
+    try:
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            statuses[ended[0]] = os.waitstatus_to_exitcode(ended[1])
+    except ChildProcessError:
+        return False
+    return True
+
+
+def children() -> list[int]:
+    found, me = [], os.getpid()
+    for name in os.listdir("/proc") if os.path.isdir("/proc") else []:
+        if name.isdigit():
+            with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as stat:
+                if int(stat.read().rpartition(b")")[2].split()[1]) == me:
+                    found.append(int(name))
+    return found
+
+
+def kill_everything(root: int, statuses: dict[int, int]) -> None:
+    # The group may live on after its leader; where there is no /proc, it is all that we have.
+    with contextlib.suppress(OSError):
+        os.killpg(root, signal.SIGKILL)
+    deadline = time.monotonic() + GIVE_UP_S
+    while reap(statuses) and time.monotonic() < deadline:
+        # Only our own unreaped children, whose ids cannot be reused. Theirs become ours next.
+        for pid in children():
+            with contextlib.suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+        time.sleep(0.002)
+
+
+def main(report: int) -> None:
+    os.set_inheritable(report, False)
+    try:
+        argv, env, cwd, scratch = marshal.load(sys.stdin.buffer)
+    except EOFError:
+        return
+    prctl(PR_SET_CHILD_SUBREAPER, 1)
+    wake_read, wake_write = os.pipe()
+    os.set_blocking(wake_write, False)
+    signal.set_wakeup_fd(wake_write, warn_on_full_buffer=False)
+    for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)
+
+    began = time.monotonic()
+    root = start(argv, env, cwd, report)
+    statuses: dict[int, int] = {}
+    while reap(statuses) and root not in statuses:
+        ready = select.select([0, wake_read], [], [])[0]
+        if 0 in ready or set(os.read(wake_read, 4096)) - {signal.SIGCHLD}:
+            break
+    wall_s = time.monotonic() - began
+    status = statuses.get(root)
+
+    while status is not None and reap(statuses) and time.monotonic() < began + wall_s + GRACE_S:
+        time.sleep(0.005)
+    left_behind = status is not None and reap(statuses)
+    kill_everything(root, statuses)
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    send(
+        report,
+        {
+            "status": status,
+            "wall_s": wall_s,
+            "cpu_s": usage.ru_utime + usage.ru_stime,
+            "peak_rss": usage.ru_maxrss * (1024 if sys.platform == "linux" else 1),
+            "left_behind": left_behind,
+        },
+    )
+    # A byte on stdin is a living harness's order to stop; it will remove the folder itself.
+    if scratch and not os.read(0, 1):
+        import shutil
+
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))
+    os._exit(0)

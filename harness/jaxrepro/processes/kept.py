@@ -1,0 +1,163 @@
+"""Run a command under a keeper, and stream its output."""
+
+import ast
+import contextlib
+import marshal
+import os
+import selectors
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from jaxrepro.errors import Cancelled, Trouble
+
+KEEPER = str(Path(__file__).with_name("keeper.py"))
+STDOUT, STDERR, _REPORT = 1, 2, 3
+_CHUNK = 2**20
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: int | None  # negative for a signal; None when we ended it
+    wall_s: float
+    cpu_s: float
+    peak_rss: int  # of the largest single process
+    left_behind: bool
+
+
+class KeptProcess:
+    """A command, and everything that it starts, for the length of a `with` block."""
+
+    def __init__(
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str],
+        cwd: Path,
+        on_output: Callable[[int, bytes], None],
+        scratch: Path | None = None,
+    ) -> None:
+        """`scratch` is a folder for the keeper to remove if the harness dies."""
+        self.ending: Ending | None = None
+        self._program = argv[0]
+        self._on_output = on_output
+        self._report = b""
+        self._report_fd, report_write = os.pipe()
+        try:
+            self._keeper = subprocess.Popen(
+                [sys.executable, "-I", "-S", KEEPER, str(report_write)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                pass_fds=[report_write],
+                start_new_session=True,
+            )
+        finally:
+            os.close(report_write)
+        assert self._keeper.stdout and self._keeper.stderr
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(self._keeper.stdout, selectors.EVENT_READ, STDOUT)
+        self._selector.register(self._keeper.stderr, selectors.EVENT_READ, STDERR)
+        self._selector.register(self._report_fd, selectors.EVENT_READ, _REPORT)
+        self._tell(marshal.dumps((list(argv), dict(env), str(cwd), str(scratch or ""))))
+
+    @property
+    def keeper_pid(self) -> int:
+        return self._keeper.pid
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._tell(b"x")
+        with contextlib.suppress(OSError):
+            self._keeper.communicate()
+        self._selector.close()
+        os.close(self._report_fd)
+
+    def wait(self, seconds: float) -> Ending | None:
+        """Pass output on for up to `seconds`. Returns the ending once the whole tree is gone."""
+        deadline = time.monotonic() + seconds
+        while self.ending is None and (left := deadline - time.monotonic()) > 0:
+            self._read(left)
+        # A pipe holds at most one chunk, and its writers are dead.
+        if self.ending is not None:
+            self._read(0)
+        return self.ending
+
+    def kill(self) -> Ending:
+        self._tell(b"x")
+        while (ending := self.wait(1)) is None:
+            pass
+        return ending
+
+    def _tell(self, message: bytes) -> None:
+        assert self._keeper.stdin
+        with contextlib.suppress(BrokenPipeError):
+            self._keeper.stdin.write(message)
+            self._keeper.stdin.flush()
+
+    def _read(self, timeout: float) -> None:
+        for key, _ in self._selector.select(timeout):
+            data = os.read(key.fd, _CHUNK)
+            if not data:
+                self._selector.unregister(key.fileobj)
+            if key.data == _REPORT:
+                self._take_report(data)
+            elif data:
+                self._on_output(key.data, data)
+
+    def _take_report(self, data: bytes) -> None:
+        if self.ending is not None:
+            return
+        if not data:
+            raise Trouble(
+                "The process that supervises a run was killed, so the run has no verdict.",
+                "Run it again; --resume keeps the finished runs.",
+            )
+        self._report += data
+        if b"\n" in self._report:
+            facts = ast.literal_eval(self._report.partition(b"\n")[0].decode())
+            if "cannot_start" in facts:
+                raise Trouble(
+                    f"Could not start {self._program}: {facts['cannot_start']}.",
+                    "Run `jaxrepro doctor` to check this machine.",
+                )
+            self.ending = Ending(**facts)
+
+
+@dataclass(frozen=True)
+class Finished:
+    ok: bool
+    stdout: str
+    stderr: str
+
+
+def run_tool(
+    argv: Sequence[str | Path],
+    *,
+    env: Mapping[str, str] | None = None,
+    stop: threading.Event | None = None,
+    timeout_s: float = 3600,
+    scratch: Path | None = None,
+) -> Finished:
+    """Run a helper program, such as uv, that must not outlive us either."""
+    output = {STDOUT: bytearray(), STDERR: bytearray()}
+    deadline = time.monotonic() + timeout_s
+    with KeptProcess(
+        [str(word) for word in argv],
+        os.environ if env is None else env,
+        Path("/"),  # keeps the tool from picking up the project that the user stands in
+        lambda stream, data: output[stream].extend(data),
+        scratch,
+    ) as process:
+        while (ending := process.wait(0.1)) is None:
+            if stop and stop.is_set():
+                raise Cancelled
+            if time.monotonic() > deadline:
+                return Finished(False, "", f"no answer within {timeout_s:g} s")
+    return Finished(ending.status == 0, *(text.decode(errors="replace") for text in output.values()))

@@ -1,0 +1,77 @@
+"""Call uv, and turn its failures into causes that a user can act on."""
+
+import os
+import re
+import threading
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from jaxrepro import paths
+from jaxrepro.errors import CannotInstall, CannotInstallAnything, Trouble
+from jaxrepro.processes.kept import Finished, run_tool
+
+# These would override the interpreter, the date or the versions that we ask for.
+_OVERRIDING = re.compile(
+    r"VIRTUAL_ENV|CONDA_PREFIX|PYTHON(HOME|PATH)|FORCE_COLOR|CLICOLOR_FORCE"
+    r"|UV_(PYTHON|SYSTEM_PYTHON|EXCLUDE_NEWER|CONSTRAINT|OVERRIDE|RESOLUTION|PRERELEASE"
+    r"|REQUIRE_HASHES|VENV_SEED|COMPILE_BYTECODE|LINK_MODE)"
+)
+_NO_SPACE = re.compile(r"No space left|quota exceeded|File too large", re.IGNORECASE)
+_NO_NETWORK = re.compile(
+    r"error sending request|dns error|failed to fetch|connection refused|network (was|is) disabled"
+    r"|network connectivity is disabled|timed out|request failed after",
+    re.IGNORECASE,
+)
+
+
+def download_cache() -> Path:
+    """uv's cache is kept inside ours, so that the size limit covers it."""
+    return paths.cache_dir() / "downloads"
+
+
+def configured_index() -> str | None:
+    names = ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL")
+    return next((os.environ[name] for name in names if os.environ.get(name)), None)
+
+
+def try_uv(
+    *args: str | Path,
+    stop: threading.Event | None = None,
+    timeout_s: float = 3600,
+    scratch: Path | None = None,
+) -> Finished:
+    env = {name: value for name, value in os.environ.items() if not _OVERRIDING.fullmatch(name)}
+    env.update(UV_CACHE_DIR=str(download_cache()), NO_COLOR="1", UV_NO_PROGRESS="1", UV_NO_WRAP="1")
+    if index := configured_index():
+        env["UV_DEFAULT_INDEX"] = index
+    return run_tool([find_uv_bin(), *args], env=env, stop=stop, timeout_s=timeout_s, scratch=scratch)
+
+
+def uv(
+    *args: str | Path, doing: str, stop: threading.Event | None = None, scratch: Path | None = None
+) -> str:
+    finished = try_uv(*args, stop=stop, scratch=scratch)
+    if not finished.ok:
+        raise _explain(finished.stderr, doing)
+    return finished.stdout
+
+
+def _explain(stderr: str, doing: str) -> Trouble:
+    said = " ".join(stderr.split())[-700:]
+    if _NO_SPACE.search(said):
+        return CannotInstallAnything(
+            f"Could not {doing}: the disk that holds {paths.cache_dir()} is full.",
+            "Run `jaxrepro envs --prune`, or point JAXREPRO_CACHE at a larger disk.",
+        )
+    if _NO_NETWORK.search(said):
+        return CannotInstallAnything(
+            f"Could not {doing}: the package index cannot be reached. uv said: {said}",
+            "Check the network, name a mirror in UV_DEFAULT_INDEX, "
+            "or use an interpreter that already has jax with --python.",
+        )
+    return CannotInstall(
+        f"Could not {doing}. uv said: {said}",
+        "Check the package names. Packages are resolved as of the release's date; "
+        "pin one with == to allow a later version.",
+    )

@@ -1,0 +1,1 @@
+"""Which jax releases exist, and how a user names them."""

@@ -1,0 +1,75 @@
+"""The table of jax releases, each with the dependency pins of its day."""
+
+import json
+from dataclasses import asdict, dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from packaging.version import Version
+
+from jaxrepro import paths
+from jaxrepro.errors import Trouble
+
+SHIPPED = Path(__file__).with_name("releases.json")
+PINNED_PYTHON = "3.12"  # the one version that every release accepts
+# jaxlib and the CUDA plugin can reach the index a day after jax does.
+UPLOAD_SLACK = timedelta(days=2)
+
+
+@dataclass(frozen=True)
+class Release:
+    version: str
+    uploaded: str
+    requires_python: str
+    pins: dict[str, str]
+
+    @property
+    def jaxlib(self) -> str:
+        return self.pins["jaxlib"]
+
+    @property
+    def cutoff(self) -> str:
+        """Packages uploaded after this moment are not of this release's day."""
+        return cutoff_after(self.uploaded)
+
+
+@dataclass(frozen=True)
+class ReleaseTable:
+    releases: list[Release]  # oldest first, by version: upload dates are not in order
+    unavailable: dict[str, str]  # version -> why it cannot be used
+
+    def merged_with(self, other: "ReleaseTable") -> "ReleaseTable":
+        releases = {release.version: release for release in other.releases + self.releases}
+        unavailable = other.unavailable | self.unavailable
+        return ReleaseTable(
+            sorted(releases.values(), key=lambda release: Version(release.version)),
+            {v: unavailable[v] for v in sorted(unavailable, key=Version) if v not in releases},
+        )
+
+
+def cutoff_after(uploaded: str) -> str:
+    return (datetime.fromisoformat(uploaded) + UPLOAD_SLACK).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def writable_table() -> Path:
+    return SHIPPED if paths.checkout() else paths.data_dir() / "releases.json"
+
+
+def read_table(path: Path) -> ReleaseTable:
+    try:
+        data = json.loads(path.read_text(encoding="utf-8-sig"))
+        return ReleaseTable([Release(**row) for row in data["releases"]], data["unavailable"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise Trouble(
+            f"The release table {path} is damaged: {error}.",
+            "Restore it, then run `jaxrepro releases --refresh`.",
+        ) from error
+
+
+def load_table() -> ReleaseTable:
+    table, own = read_table(SHIPPED), writable_table()
+    return table.merged_with(read_table(own)) if own != SHIPPED and own.exists() else table
+
+
+def save_table(table: ReleaseTable, path: Path) -> None:
+    paths.write_atomically(path, json.dumps(asdict(table), indent=1) + "\n")

@@ -1,0 +1,1 @@
+"""A job goes in, a run record comes out."""

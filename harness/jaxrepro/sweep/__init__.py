@@ -1,0 +1,1 @@
+"""Many jobs: planning them, running them side by side, judging the results."""

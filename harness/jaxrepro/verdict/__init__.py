@@ -1,0 +1,1 @@
+"""Pure decisions over what the runner observed."""
