@@ -20,7 +20,9 @@ def corpus_dir() -> Path:
 
 def cache_dir() -> Path:
     chosen = os.environ.get("JAXREPRO_CACHE")
-    return Path(chosen).expanduser().resolve() if chosen else platformdirs.user_cache_path("jaxrepro")
+    return (
+        Path(chosen).expanduser().resolve() if chosen else platformdirs.user_cache_path("jaxrepro")
+    )
 
 
 def data_dir() -> Path:

@@ -160,4 +160,6 @@ def run_tool(
                 raise Cancelled
             if time.monotonic() > deadline:
                 return Finished(False, "", f"no answer within {timeout_s:g} s")
-    return Finished(ending.status == 0, *(text.decode(errors="replace") for text in output.values()))
+    return Finished(
+        ending.status == 0, *(text.decode(errors="replace") for text in output.values())
+    )

@@ -45,7 +45,9 @@ def try_uv(
     env.update(UV_CACHE_DIR=str(download_cache()), NO_COLOR="1", UV_NO_PROGRESS="1", UV_NO_WRAP="1")
     if index := configured_index():
         env["UV_DEFAULT_INDEX"] = index
-    return run_tool([find_uv_bin(), *args], env=env, stop=stop, timeout_s=timeout_s, scratch=scratch)
+    return run_tool(
+        [find_uv_bin(), *args], env=env, stop=stop, timeout_s=timeout_s, scratch=scratch
+    )
 
 
 def uv(

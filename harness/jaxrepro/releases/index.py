@@ -7,8 +7,12 @@ import urllib.request
 from dataclasses import dataclass
 from http.client import HTTPException
 
-from packaging.utils import InvalidWheelFilename, parse_wheel_filename, parse_sdist_filename
-from packaging.utils import InvalidSdistFilename
+from packaging.utils import (
+    InvalidSdistFilename,
+    InvalidWheelFilename,
+    parse_sdist_filename,
+    parse_wheel_filename,
+)
 from packaging.version import Version
 
 from jaxrepro.errors import Trouble

@@ -1,1 +1,1 @@
-"""Run records, and the files that keep them."""
+"""The files that keep run records."""

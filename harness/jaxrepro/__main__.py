@@ -1,0 +1,3 @@
+from jaxrepro.cli.main import main
+
+main()

@@ -1,0 +1,31 @@
+"""The flags and habits that every command shares for its output."""
+
+import json
+from pathlib import Path
+
+import click
+
+from jaxrepro import paths
+from jaxrepro.store.files import Store
+
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print only JSON on stdout, one object a line."
+)
+results_option = click.option(
+    "--results",
+    type=click.Path(path_type=Path, readable=False),
+    metavar="DIR",
+    help="The store.  [default: results/ in a checkout, else your data folder]",
+)
+
+
+def say(message: str) -> None:
+    click.echo(message, err=True)
+
+
+def print_json(data: object) -> None:
+    click.echo(json.dumps(data))
+
+
+def open_store(results: Path | None) -> Store:
+    return Store(results.absolute() if results else paths.results_dir(), warn=say)

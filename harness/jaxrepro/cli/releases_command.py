@@ -1,0 +1,37 @@
+"""`jaxrepro releases`"""
+
+from dataclasses import asdict
+
+import click
+
+from jaxrepro.cli.output import json_option, print_json, say
+from jaxrepro.releases.refresh import refreshed
+from jaxrepro.releases.spec import select
+from jaxrepro.releases.table import load_table, save_table, writable_table
+from jaxrepro.reports.terminal import console, print_columns
+
+
+@click.command("releases")
+@click.option("--jax", "spec", metavar="SPEC", default="all", help="Only these releases.")
+@click.option("--refresh", is_flag=True, help="First add new releases from the package index.")
+@json_option
+def command(spec: str, refresh: bool, as_json: bool) -> None:
+    """List the jax releases, each with the dependency pins of its day."""
+    table = load_table()
+    if refresh:
+        before, table = table, refreshed(table, say)
+        if table == before:
+            say("The release table is up to date.")
+        else:
+            save_table(table, writable_table())
+    releases = select(table, spec)
+    if as_json:
+        for release in releases:
+            print_json({"jax": release.version, "jaxlib": release.jaxlib, **asdict(release)})
+        return
+    rows = [
+        [r.version, r.jaxlib, r.uploaded[:10], r.requires_python]
+        + [r.pins.get(name, "") for name in ("numpy", "scipy")]
+        for r in releases
+    ]
+    print_columns(console(), [["jax", "jaxlib", "released", "python", "numpy", "scipy"], *rows])

@@ -1,0 +1,122 @@
+"""The flags of every command that runs something, and what they turn into."""
+
+import functools
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from jaxrepro.cli.output import json_option, results_option, say
+from jaxrepro.corpus.facts import OptionValue
+from jaxrepro.corpus.targets import Target, command_target, find_target
+from jaxrepro.environments.environment import existing_environment
+from jaxrepro.environments.spec import parse_requirement
+from jaxrepro.errors import UsageError
+from jaxrepro.releases.spec import select
+from jaxrepro.releases.table import load_table
+from jaxrepro.runner.job import Overrides, Place
+from jaxrepro.runner.variables import tuning_in_shell
+from jaxrepro.units import parse_size
+
+_WORDS: dict[str, OptionValue] = {"true": True, "false": False, "none": None}
+
+
+class RunsSomething(click.Command):
+    """Keeps what follows `--` for the script."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        split = args.index("--") if "--" in args else len(args)
+        ctx.meta["script_args"] = tuple(args[split + 1 :])
+        return super().parse_args(ctx, args[:split])
+
+
+def _assignments(flag: str, texts: Sequence[str], example: str) -> dict[str, str]:
+    for text in texts:
+        if not re.match(r"[A-Za-z_]\w*=", text, re.ASCII):
+            raise UsageError(f"{flag} {text!r} is not NAME=VALUE.", f"Write {flag} {example}.")
+    return dict(text.split("=", 1) for text in texts)
+
+
+def option_value(text: str) -> OptionValue:
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    if re.fullmatch(r"-?\d{1,30}", text, re.ASCII):
+        return int(text)
+    return (
+        float(text) if re.fullmatch(r"-?\d{0,30}\.?\d{1,30}(e-?\d\d?)?", text, re.ASCII) else text
+    )
+
+
+def _overrides(flags: dict[str, Any]) -> Overrides:
+    timeout, memory, packages = flags.pop("timeout"), flags.pop("memory"), flags.pop("packages")
+    if timeout is not None and not 0 < timeout < math.inf:
+        raise UsageError(f"--timeout {timeout:g} is impossible.", "Give the seconds, above 0.")
+    for package in packages:
+        requirement = parse_requirement(package)
+        if requirement.name.lower() in ("jax", "jaxlib") and (
+            requirement.specifier or requirement.url
+        ):
+            raise UsageError(f"--with {package} would change the release.", "Choose it with --jax.")
+    options = _assignments("--set", flags.pop("options"), "jax_enable_x64=true")
+    return Overrides(
+        env=_assignments("--env", flags.pop("env"), "OMP_NUM_THREADS=1"),
+        options={name.lower(): option_value(value) for name, value in options.items()},
+        packages=packages,
+        args=click.get_current_context().meta["script_args"],
+        timeout_s=timeout,
+        memory=None if memory is None else parse_size(memory),
+    )
+
+
+def running_options(function: Callable[..., int]) -> Callable[..., int]:
+    """The command gets `overrides`, `shell_command`, `results` and `as_json`."""
+
+    @click.option("--command", "shell_command", metavar="TEXT", help="Run this shell command.")
+    @click.option("--env", multiple=True, metavar="K=V", help="Set an environment variable.")
+    @click.option("--set", "options", multiple=True, metavar="OPTION=V", help="Set a jax option.")
+    @click.option(
+        "--with", "packages", multiple=True, metavar="REQUIREMENT", help="Add a package of its day."
+    )
+    @click.option("--timeout", type=float, metavar="SECONDS", help="Call a run a hang after this.")
+    @click.option("--memory", metavar="SIZE", help="Call a run a crash above this, like 4G.")
+    @results_option
+    @json_option
+    @functools.wraps(function)
+    def with_overrides(**flags: Any) -> int:
+        overrides = _overrides(flags)
+        return function(overrides=overrides, **flags)
+
+    return with_overrides
+
+
+def named_targets(names: Sequence[str], shell_command: str | None) -> list[Target]:
+    if shell_command is None:
+        return list({target.path: target for target in map(find_target, names)}.values())
+    if names:
+        raise UsageError(
+            f"Both --command and {names[0]!r} were given.", "Put the whole command in quotes."
+        )
+    return [command_target(shell_command)]
+
+
+def chosen_places(spec: str | None, python: str | None, overrides: Overrides) -> list[Place]:
+    if python is None:
+        return list(select(load_table(), "latest" if spec is None else spec))
+    if spec is not None:
+        raise UsageError("--jax and --python exclude each other.", "Give one of them.")
+    if overrides.packages:
+        raise UsageError(
+            "--with cannot be used with --python, which installs nothing.",
+            "Install the package there yourself, or use --jax.",
+        )
+    return [existing_environment(python)]
+
+
+def mention_shell_variables(targets: Sequence[Target]) -> None:
+    if names := ", ".join(tuning_in_shell()):
+        if any(target.is_ours for target in targets):
+            say(f"Reproducers do not inherit {names} from your shell. Use --env to pass one on.")
+        if not all(target.is_ours for target in targets):
+            say(f"Your script inherits {names} from your shell; its record says so.")

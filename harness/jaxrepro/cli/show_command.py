@@ -1,0 +1,68 @@
+"""`jaxrepro show`"""
+
+from pathlib import Path
+
+import click
+
+from jaxrepro.cli.output import json_option, open_store, print_json, results_option
+from jaxrepro.errors import UsageError
+from jaxrepro.releases.spec import VersionRanges
+from jaxrepro.releases.table import load_table
+from jaxrepro.reports.details import record_text
+from jaxrepro.runner.record import Record
+
+MIN_ID_PREFIX = 4
+
+
+def _is_named(record: Record, what: str) -> bool:
+    name = Path(what).name
+    by_id = len(what) >= MIN_ID_PREFIX and record["id"].startswith(what)
+    return by_id or record["repro"] in (name, name.removesuffix(".py"), f"{name}.py")
+
+
+def _interest(record: Record) -> tuple[str, bool, str]:
+    """The latest sweep first, and within it a failure."""
+    sweep_began = record.get("sweep", "").partition("@")[2] or record["started"]
+    return sweep_began, record["signature"] is not None, record["started"]
+
+
+@click.command("show")
+@click.argument("what", metavar="[ID | TARGET]", required=False)
+@click.option("--jax", "spec", metavar="SPEC", help="Only runs on these releases.")
+@click.option("--config", metavar="NAME", help="Only runs of this configuration.")
+@click.option("--all", "every", is_flag=True, help="Print every run that matches.")
+@results_option
+@json_option
+def command(
+    what: str | None,
+    spec: str | None,
+    config: str | None,
+    every: bool,
+    results: Path | None,
+    as_json: bool,
+) -> None:
+    """Print a stored run: its verdict, settings, stacks and the end of its output.
+
+    Of the runs that match, it takes the latest sweep's last failure, or else its last run.
+    """
+    store = open_store(results)
+    newest = load_table().releases[-1].version
+    releases = VersionRanges.parse(spec.replace("latest", newest)) if spec else None
+    found = [
+        record
+        for record in store.records()
+        if (what is None or _is_named(record, what))
+        and config in (None, record["config"])
+        and (releases is None or (record["jax"] and record["jax"] in releases))
+    ]
+    if not found:
+        raise UsageError(
+            f"No run in {store.folder} matches.",
+            "Make one with `jaxrepro run`, or name another store with --results.",
+        )
+    chosen = sorted(found, key=lambda r: r["started"]) if every else [max(found, key=_interest)]
+    for record in chosen:
+        if as_json:
+            print_json(record)
+        else:
+            click.echo(record_text(record) + "\n" * every)

@@ -1,0 +1,68 @@
+"""What a script states about itself: its configurations, and what to expect of each."""
+
+from dataclasses import dataclass, field
+
+from jaxrepro.releases.spec import VersionRanges
+
+STANDINGS = ("reproduced", "mechanism", "watch")
+FAILURES = ("hang", "crash", "fail", "error")
+ROLES = ("case", "workaround", "control")
+NEEDS = ("gpu", "linux", "x86_64", "multicore")
+# A configuration with one of these tags runs only when it is asked for.
+OPT_IN_TAGS = ("slow", "profiler")
+
+OptionValue = bool | int | float | str | None
+
+
+@dataclass(frozen=True)
+class Expectation:
+    outcome: str
+    kinds: tuple[str, ...] = ()  # any kind, when empty
+    releases: VersionRanges | None = None  # every release, when None
+    flaky: bool = False
+
+    def covers(self, jax: str | None) -> bool:
+        return self.releases is None or (jax is not None and jax in self.releases)
+
+    def matches(self, outcome: str, kind: str | None) -> bool:
+        return outcome == self.outcome and (not self.kinds or kind in self.kinds)
+
+
+@dataclass(frozen=True)
+class Config:
+    name: str = "default"
+    about: str = ""
+    role: str = "case"
+    env: dict[str, str] = field(default_factory=dict)
+    options: dict[str, OptionValue] = field(default_factory=dict)
+    args: tuple[str, ...] = ()
+    packages: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()
+    releases: VersionRanges | None = None  # where it applies
+    otherwise: str = ""  # why it does not apply elsewhere
+    timeout: float | None = None
+    memory: int | None = None
+    cores: int = 1
+    expect: tuple[Expectation, ...] = ()
+
+    @property
+    def opt_in_tags(self) -> set[str]:
+        return set(self.tags).intersection(OPT_IN_TAGS)
+
+    def expectations(self, jax: str | None) -> list[Expectation]:
+        """The failures that are known on this release. With none, it should pass."""
+        return [expectation for expectation in self.expect if expectation.covers(jax)]
+
+
+@dataclass(frozen=True)
+class Facts:
+    title: str = ""
+    url: str | None = None
+    related: tuple[str, ...] = ()
+    standing: str | None = None
+    tags: tuple[str, ...] = ()
+    uses_jax: bool = True
+    python: str = ""
+    dependencies: tuple[str, ...] = ()
+    configs: tuple[Config, ...] = (Config(),)

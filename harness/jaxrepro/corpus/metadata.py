@@ -1,0 +1,166 @@
+"""Read and check the PEP 723 block and its [tool.jaxrepro] table. See docs/reproducers.md."""
+
+import difflib
+import math
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+
+from jaxrepro.corpus.facts import FAILURES, NEEDS, ROLES, STANDINGS, Config, Expectation, Facts
+from jaxrepro.corpus.source import script_block
+from jaxrepro.errors import UsageError
+from jaxrepro.releases.spec import VersionRanges
+from jaxrepro.units import parse_size
+
+# At the top of the table these hold for every configuration.
+_SHARED_KEYS = (
+    *("env", "options", "args", "packages", "tags", "needs"),
+    *("releases", "otherwise", "timeout", "memory", "cores"),
+)
+_TOP_KEYS = ("title", "url", "related", "standing", "jax", "expect", "configs", *_SHARED_KEYS)
+_CONFIG_KEYS = ("about", "role", "expect", *_SHARED_KEYS)
+_TYPE_NAMES = {str: "text", bool: "true or false", int: "a number", list: "a list", dict: "a table"}
+
+
+class _Table:
+    """A TOML table whose getters raise ValueError, naming the key."""
+
+    def __init__(self, data: object, where: str, keys: Iterable[str] | None = None) -> None:
+        if not isinstance(data, dict):
+            raise ValueError(f"{where} must be a table")
+        self.data, self.where = data, where
+        for key in data:
+            if keys is not None and key not in keys:
+                close = difflib.get_close_matches(key, keys, n=1)
+                hint = f" (did you mean {close[0]!r}?)" if close else ""
+                raise ValueError(f"{where} has the unknown key {key!r}{hint}")
+
+    def problem(self, key: str, must: str) -> ValueError:
+        return ValueError(f"{key} in {self.where} must be {must}")
+
+    def get(self, key: str, kind: type, default: Any = None) -> Any:
+        if key in self.data and type(self.data[key]) is not kind:
+            raise self.problem(key, _TYPE_NAMES[kind])
+        return self.data.get(key, default)
+
+    def choice(self, key: str, allowed: tuple[str, ...], default: str | None = None) -> Any:
+        if key in self.data and self.data[key] not in allowed:
+            raise self.problem(key, f"one of {', '.join(allowed)}")
+        return self.data.get(key, default)
+
+    def texts(self, key: str, allowed: tuple[str, ...] = ()) -> tuple[str, ...]:
+        values = self.get(key, list, [])
+        if not all(isinstance(value, str) and "\0" not in value for value in values):
+            raise self.problem(key, "a list of text")
+        if allowed and not set(values) <= set(allowed):
+            raise self.problem(key, f"a list of {', '.join(allowed)}")
+        return tuple(values)
+
+    def requirements(self, key: str) -> tuple[str, ...]:
+        for text in self.texts(key):
+            try:
+                Requirement(text)
+            except ValueError:
+                raise self.problem(key, f"a list of requirements, and {text!r} is none") from None
+        return self.texts(key)
+
+    def scalars(self, key: str) -> dict[str, Any]:
+        values: dict[str, Any] = self.get(key, dict, {})
+        if not all(isinstance(value, str | int | float) for value in values.values()):
+            raise self.problem(key, "a table of plain values")
+        return values
+
+    def positive(self, key: str, default: float | None) -> Any:
+        value: Any = self.data.get(key, default)
+        if key in self.data and not (type(value) in (int, float) and 0 < value < math.inf):
+            raise self.problem(key, "a number above 0")
+        return value
+
+    def ranges(self, key: str) -> VersionRanges | None:
+        text = self.get(key, str)
+        return None if text is None else VersionRanges.parse(text)
+
+    def links(self, key: str, values: Iterable[str | None]) -> None:
+        if any(value is not None and not re.match(r"https?://\S+$", value) for value in values):
+            raise self.problem(key, "an http or https link")
+
+
+def _expectation(data: object, where: str) -> Expectation:
+    table = _Table(data, f"an entry of expect in {where}", ("jax", "outcome", "kind", "flaky"))
+    outcome = table.choice("outcome", FAILURES)
+    if outcome is None:
+        raise table.problem("outcome", f"one of {', '.join(FAILURES)}")
+    kind = table.data.get("kind")
+    kinds = (kind,) if isinstance(kind, str) else table.texts("kind")
+    return Expectation(outcome, kinds, table.ranges("jax"), table.get("flaky", bool, False))
+
+
+def _config(name: str, table: _Table, shared: Config) -> Config:
+    memory = table.get("memory", str)
+    return Config(
+        name=name,
+        about=table.get("about", str, ""),
+        role=table.choice("role", ROLES, "case"),
+        env=shared.env | {key: str(value) for key, value in table.scalars("env").items()},
+        options=shared.options | {key.lower(): v for key, v in table.scalars("options").items()},
+        args=shared.args + table.texts("args"),
+        packages=shared.packages + table.requirements("packages"),
+        tags=shared.tags + table.texts("tags"),
+        needs=shared.needs + table.texts("needs", NEEDS),
+        releases=table.ranges("releases") or shared.releases,
+        otherwise=table.get("otherwise", str, shared.otherwise),
+        timeout=table.positive("timeout", shared.timeout),
+        memory=shared.memory if memory is None else parse_size(memory),
+        cores=math.ceil(table.positive("cores", shared.cores)),
+        expect=tuple(_expectation(entry, table.where) for entry in table.get("expect", list, [])),
+    )
+
+
+def _configs(top: _Table) -> tuple[Config, ...]:
+    shared = _config("default", top, Config())
+    named = top.get("configs", dict)
+    if not named:
+        return (shared,)
+    if shared.expect:
+        raise top.problem("expect", "moved into the configurations that it holds for")
+    configs = []
+    for name, data in named.items():
+        if not re.fullmatch(r"[A-Za-z][\w-]*", name, re.ASCII):
+            raise ValueError(f"the configuration name {name!r} may hold letters, digits, _ and -")
+        table = _Table(data, f"[tool.jaxrepro.configs.{name}]", _CONFIG_KEYS)
+        configs.append(_config(name, table, shared))
+    return tuple(configs)
+
+
+def _facts(block: _Table) -> Facts:
+    top = _Table(block.get("tool", dict, {}).get("jaxrepro", {}), "[tool.jaxrepro]", _TOP_KEYS)
+    python = block.get("requires-python", str, "")
+    SpecifierSet(python)
+    top.links("url", [top.get("url", str)])
+    top.links("related", top.texts("related"))
+    return Facts(
+        title=top.get("title", str, ""),
+        url=top.get("url", str),
+        related=top.texts("related"),
+        standing=top.choice("standing", STANDINGS),
+        tags=top.texts("tags"),
+        uses_jax=top.get("jax", bool, True),
+        python=python,
+        dependencies=block.requirements("dependencies"),
+        configs=_configs(top),
+    )
+
+
+def read_facts(path: Path, source: str) -> Facts:
+    try:
+        return _facts(_Table(script_block(source), "the script block"))
+    except (ValueError, UsageError, RecursionError) as error:
+        cause = error.cause if isinstance(error, UsageError) else str(error)
+        raise UsageError(
+            f"The metadata in {path} is broken: {cause.rstrip('.')}.",
+            "Correct the `# /// script` block; docs/reproducers.md lists its keys.",
+        ) from None

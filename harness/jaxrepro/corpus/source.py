@@ -1,0 +1,135 @@
+"""A script's text: its PEP 723 block, and a fingerprint of what it does."""
+
+import ast
+import contextlib
+import io
+import re
+import tokenize
+import tomllib
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from jaxrepro.errors import UsageError
+from jaxrepro.hashing import digest
+from jaxrepro.units import MIB, format_size
+
+MAX_SCRIPT = 16 * MIB
+MAX_NEIGHBOURS = 2000
+_OPENING, _CLOSING = "# /// script", "# ///"
+
+
+def read_source(path: Path) -> str:
+    """Decoded as Python would decode it, with plain newlines and no BOM."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_SCRIPT + 1)
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from None
+    if len(data) > MAX_SCRIPT:
+        raise UsageError(
+            f"{path} is larger than {format_size(MAX_SCRIPT)}, the limit for a script.",
+            "Move its data to another file, or run it with --command.",
+        )
+    data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    try:
+        if b"\0" in data:
+            raise SyntaxError
+        return data.decode(tokenize.detect_encoding(io.BytesIO(data).readline)[0])
+    except (SyntaxError, UnicodeDecodeError, LookupError):
+        raise UsageError(
+            f"{path} is not text that Python can read.", "Save it as UTF-8 and try again."
+        ) from None
+
+
+def _lines_outside_strings(source: str) -> set[int] | None:
+    """Which lines begin with a comment, so that an example in a docstring is not metadata."""
+    try:
+        tokens = tokenize.generate_tokens(io.StringIO(source).readline)
+        return {token.start[0] - 1 for token in tokens if token.type == tokenize.COMMENT}
+    except (tokenize.TokenError, SyntaxError):
+        return None
+
+
+def _block_span(source: str) -> tuple[int, int] | None:
+    """The indexes of the block's opening and closing lines."""
+    if _OPENING not in source:
+        return None
+    lines = [line.rstrip() for line in source.split("\n")]
+    comments = _lines_outside_strings(source)
+    openings = [
+        index
+        for index, line in enumerate(lines)
+        if line == _OPENING and (comments is None or index in comments)
+    ]
+    if not openings:
+        return None
+    if len(openings) > 1:
+        raise ValueError(f"a second `{_OPENING}` block starts on line {openings[1] + 1}")
+    end = None
+    for index in range(openings[0] + 1, len(lines)):
+        if lines[index] == _CLOSING:
+            end = index
+        elif lines[index] != "#" and not lines[index].startswith("# "):
+            break
+    if end is None:
+        raise ValueError(
+            f"the block on line {openings[0] + 1} must end with `{_CLOSING}`, "
+            "and each line up to there must start with `# `"
+        )
+    return openings[0], end
+
+
+def script_block(source: str) -> dict[str, Any]:
+    """Raises ValueError, with the file's own line numbers."""
+    if (span := _block_span(source)) is None:
+        return {}
+    inside = source.split("\n")[span[0] + 1 : span[1]]
+    return tomllib.loads("\n" * (span[0] + 1) + "\n".join(line[2:] for line in inside))
+
+
+def _parse(source: str) -> ast.Module | None:
+    with contextlib.suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return ast.parse(source)
+    return None
+
+
+def _code_of(source: str) -> str:
+    """Without the metadata and the docstring: correcting those must not discard stored runs."""
+    dropped: set[int] = set()
+    lines = source.split("\n")
+    if span := _block_span(source):
+        dropped.update(range(span[0], span[1] + 1))
+    if (tree := _parse(source)) and ast.get_docstring(tree) is not None:
+        last = tree.body[0].end_lineno or 0
+        if len(tree.body) == 1 or tree.body[1].lineno > last:
+            dropped.update(range(tree.body[0].lineno - 1, last))
+    return "\n".join(line for index, line in enumerate(lines) if index not in dropped).strip()
+
+
+def _imported_files(source: str, folder: Path) -> Iterator[Path]:
+    for node in ast.walk(_parse(source) or ast.Pass()):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            modules = (
+                [a.name for a in node.names] if isinstance(node, ast.Import) else [node.module]
+            )
+            for top in {module.partition(".")[0] for module in modules if module}:
+                yield folder / f"{top}.py"
+                yield from (folder / top).rglob("*.py") if (folder / top).is_dir() else ()
+
+
+def fingerprint(path: Path, source: str) -> str:
+    """Changes when the script's code does, or that of a neighbour which it imports."""
+    folder = path.resolve().parent
+    neighbours: dict[str, str] = {}
+    pending = [source] if re.search(r"\bimport\b", source) else []
+    while pending and len(neighbours) < MAX_NEIGHBOURS:
+        for file in sorted(set(_imported_files(pending.pop(), folder))):
+            name = str(file.relative_to(folder))
+            if name not in neighbours and len(neighbours) < MAX_NEIGHBOURS and file.is_file():
+                with contextlib.suppress(UsageError):
+                    pending.append(read_source(file))
+                    neighbours[name] = digest(pending[-1])
+    return digest(_code_of(source), neighbours)

@@ -1,0 +1,77 @@
+"""A target is the thing that runs: a corpus reproducer, a user's script, or a shell command."""
+
+import difflib
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from jaxrepro import paths
+from jaxrepro.corpus.facts import Facts
+from jaxrepro.corpus.metadata import read_facts
+from jaxrepro.corpus.source import fingerprint, read_source
+from jaxrepro.errors import UsageError
+from jaxrepro.hashing import digest
+
+Origin = Literal["corpus", "script", "command"]
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    origin: Origin
+    fingerprint: str
+    facts: Facts = field(default_factory=Facts)
+    path: Path | None = None
+    command: str | None = None
+    typed: str | None = None  # the path as the user gave it, which the script sees in sys.argv
+
+    @property
+    def is_ours(self) -> bool:
+        """Ours run in a clean setting; the user's run in the user's."""
+        return self.origin not in ("script", "command")
+
+
+def load_script(path: Path, origin: Origin) -> Target:
+    source = read_source(path)
+    facts = read_facts(path, source)
+    # With its suffix, a user's script can never share a name with a reproducer.
+    name = path.name if origin == "script" else path.stem
+    return Target(name, origin, fingerprint(path, source), facts, path.absolute(), typed=str(path))
+
+
+def corpus_files() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(paths.corpus_dir().rglob("[!._]*.py"))}
+
+
+def load_corpus() -> list[Target]:
+    return [load_script(path, "corpus") for path in corpus_files().values()]
+
+
+def command_target(command: str) -> Target:
+    if not command.strip():
+        raise UsageError("--command is empty.", 'Give a shell command, like "pytest -x tests".')
+    return Target("command", "command", digest(command, str(Path.cwd())), command=command)
+
+
+def find_target(text: str) -> Target:
+    corpus = corpus_files()
+    if text in corpus:
+        return load_script(corpus[text], "corpus")
+    path = Path(text)
+    if os.path.isfile(path):
+        in_corpus = corpus.get(path.stem) == path.resolve()
+        return load_script(path, "corpus" if in_corpus else "script")
+    if text and os.path.exists(path):
+        raise UsageError(
+            f"{text} is not a regular file.", "Name a script, or use --command for anything else."
+        )
+    close = [name for name in corpus if text and text in name] or difflib.get_close_matches(
+        path.stem, corpus, n=3
+    )
+    raise UsageError(
+        f"There is no script or reproducer called {text!r}.",
+        f"Did you mean {' or '.join(close[:3])}?"
+        if close
+        else "`jaxrepro list` shows the reproducers. A script's own arguments go after `--`.",
+    )

@@ -1,0 +1,76 @@
+"""One run in full, as text."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+
+from jaxrepro.runner.record import Record, config_label, describe
+from jaxrepro.verdict.stacks import Stack
+
+
+def repeat_command(record: Record) -> str:
+    settings = record["settings"]
+    target = ["--command"] * (record["origin"] == "command") + [record["target"]]
+    words = ["jaxrepro", "run", *target]
+    if "own Python" in record["variant"]:
+        words += ["--python", "PYTHON"]
+    elif record["jax"]:
+        words += ["--jax", record["jax"]]
+    if record["origin"] == "corpus" or record["config"] != "default":
+        words += ["--config", record["config"]]
+    words += settings["flags"]
+    # A quoted ~ would not be expanded.
+    return " ".join(
+        "~/" + shlex.quote(word[2:]) if word.startswith("~/") else shlex.quote(word)
+        for word in words
+    )
+
+
+def stack_lines(stacks: Sequence[Stack]) -> Iterator[str]:
+    several = any(stack["process"] for stack in stacks)
+    for stack in stacks:
+        title = "main thread" if stack["thread"] == "main" else stack["thread"]
+        process = f"process {stack['process']}, " if several else ""
+        failed = " (failed here)" if stack.get("culprit") else ""
+        yield f"{process}{title}{failed}, innermost first:"
+        for frame in stack["frames"]:
+            mark = ">" if "source" in frame else " "
+            yield f"  {mark} {frame['file']}:{frame['line']} in {frame['function']}"
+            if frame.get("source"):
+                yield f"        {frame['source']}"
+        if not stack["frames"]:
+            yield "    (no Python frame)"
+
+
+def _pairs(values: dict[str, object], between: str = "=") -> str:
+    return " ".join(f"{name}{between}{value}" for name, value in values.items())
+
+
+def record_text(record: Record) -> str:
+    machine, settings = record["machine"], record["settings"]
+    where = f"jax {record['jax']}, jaxlib {record['jaxlib']}" if record["jax"] else "no jax"
+    facts = {
+        "message": record["message"],
+        "signature": record["signature"],
+        "notes": "; ".join(record["notes"]),
+        "took": f"{record['wall_s']:.2f} s wall, {record['cpu_s']:.2f} s CPU, "
+        f"{record['peak_rss_mb']:.0f} MB at peak",
+        "limits": f"{record['timeout_s']:g} s, {record['memory_mb']} MB",
+        "metrics": _pairs(dict(record["metrics"])),
+        "variables": _pairs(dict(settings["env"])),
+        "options": _pairs(dict(settings["options"])),
+        "arguments": shlex.join(settings["args"]),
+        "python": record["python"],
+        "packages": _pairs(dict(record["packages"]), "=="),
+        "machine": f"{machine['id']}: {machine['os']} {machine['arch']}, {machine['cpu']}, "
+        f"{machine['cores']} cores, {machine['memory_gb']} GB, "
+        f"{', '.join(machine['gpus']) or 'no GPU'}",
+        "run": f"{record['id']}, {record['started']}, script {record['fingerprint']}",
+        "repeat": repeat_command(record),
+    }
+    lines = [f"{record['repro']} {config_label(record)} on {where}: {describe(record)}", ""]
+    lines += [f"  {name:<10} {value}" for name, value in facts.items() if value]
+    if record["stacks"]:
+        lines += ["", *stack_lines(record["stacks"])]
+    if record["output"].strip():
+        lines += ["", "end of the output:", *(f"  {x}" for x in record["output"].splitlines())]
+    return "\n".join(lines)

@@ -1,0 +1,115 @@
+"""What `jaxrepro run` prints at the end: the table, then what needs a second look."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from packaging.version import Version
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from jaxrepro.reports.terminal import STYLES, plural, print_columns
+from jaxrepro.runner.record import Record, config_label, describe
+from jaxrepro.sweep.judge import Judgement, expected_text, judge
+from jaxrepro.sweep.pool import Done
+
+NO_JAX = "no jax"
+MAX_TABLE_WIDTH = 160
+MAX_LISTED = 20
+
+
+def _word(record: Record) -> str:
+    """The kind where it says more than the outcome does."""
+    if record["outcome"] == "crash" or record["kind"] == "deadlock":
+        return str(record["kind"])
+    return (
+        f"{record['outcome']}/{record['kind']}"
+        if record["outcome"] == "hang"
+        else record["outcome"]
+    )
+
+
+def _cell(runs: Sequence[Done]) -> Text:
+    counts = Counter((_word(run.record), judge(run.job.config, run.record)) for run in runs)
+    parts = []
+    for (word, judgement), count in sorted(counts.items()):
+        marked = {Judgement.KNOWN: f"[{word}]", Judgement.SURPRISE: f"!{word.upper()}"}
+        share = f" {count}/{len(runs)}" if len(runs) > 1 else ""
+        parts.append(Text(marked.get(judgement, word) + share, STYLES[judgement]))
+    return Text(", ").join(parts)
+
+
+def print_table(out: Console, runs: Sequence[Done]) -> None:
+    """Rows keep the order of `runs`. Too many releases for one table are split into several."""
+    grid: dict[tuple[str, str], dict[str, list[Done]]] = defaultdict(lambda: defaultdict(list))
+    for run in runs:
+        row = run.record["repro"], config_label(run.record)
+        grid[row][run.record["jax"] or NO_JAX].append(run)
+    releases = sorted({run.record["jax"] for run in runs if run.record["jax"]}, key=Version)
+    if any(NO_JAX in row for row in grid.values()):
+        releases.append(NO_JAX)
+    cells = {row: {r: _cell(found) for r, found in by.items()} for row, by in grid.items()}
+
+    labels = sum(
+        max(cell_len(row[i]) for row in [*grid, ("reproducer", "config")]) + 2 for i in (0, 1)
+    )
+    blocks: list[list[str]] = []
+    room = 0
+    for release in releases:
+        width = max(len(release), *(len(row.get(release, "")) for row in cells.values())) + 2
+        if not blocks or width > room:
+            blocks.append([])
+            room = min(out.width, MAX_TABLE_WIDTH) - labels + 2
+        blocks[-1].append(release)
+        room -= width
+    for block in blocks:
+        rows: list[list[str | Text]] = [["reproducer", "config", *block]]
+        previous = None
+        for (repro, config), row_cells in cells.items():
+            if any(release in row_cells for release in block):
+                name = "" if repro == previous else repro
+                rows.append([name, config, *(row_cells.get(release, "") for release in block)])
+                previous = repro
+        print_columns(out, rows)
+        out.print()
+
+
+def _print_surprises(out: Console, surprises: Sequence[Done], show_command: str) -> None:
+    distinct = {(run.job.key, run.record["signature"]): run for run in surprises}
+    for run in list(distinct.values())[:MAX_LISTED]:
+        record = run.record
+        where = f"{record['repro']} {config_label(record)} on {record['jax'] or NO_JAX}"
+        expected = expected_text(run.job.config, record["jax"])
+        out.print(f"! {where}: {describe(record)}, expected {expected}", style="bold red")
+        for line in filter(None, [record["message"].partition("\n")[0], *record["notes"]]):
+            out.print(f"    {line}")
+        out.print(f"    {show_command} {record['id']}")
+    if len(distinct) > MAX_LISTED:
+        out.print(f"! and {len(distinct) - MAX_LISTED} more")
+
+
+def _print_skips(out: Console, skips: Sequence[Done]) -> None:
+    by_reason: dict[str, dict[str, None]] = defaultdict(dict)
+    for run in skips:
+        by_reason[run.record["message"]][run.record["repro"]] = None
+    for reason, repros in list(by_reason.items())[:MAX_LISTED]:
+        out.print(f"skip: {reason} ({', '.join(repros)})", style="dim")
+
+
+def print_summary(out: Console, runs: Sequence[Done], seconds: float, show_command: str) -> None:
+    by_judgement: dict[Judgement, list[Done]] = {judgement: [] for judgement in Judgement}
+    for run in runs:
+        by_judgement[judge(run.job.config, run.record)].append(run)
+    healthy, known, skipped, surprises = by_judgement.values()
+    print_table(out, runs)
+    if known or surprises:
+        out.print("[word] is a known bug, as its script states. !WORD is a surprise.", style="dim")
+    _print_skips(out, skipped)
+    _print_surprises(out, surprises, show_command)
+    out.print(
+        f"{plural(len(runs), 'run')} in {seconds:.0f} s: {len(healthy)} passed, "
+        f"{len(known)} showed a known bug, {len(skipped)} skipped, {len(surprises)} unexpected.",
+        style="bold",
+    )
+    if known and not surprises:
+        out.print(f"Stacks and output of a run: {show_command} {known[0].record['id']}")

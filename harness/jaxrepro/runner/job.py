@@ -1,0 +1,94 @@
+"""A job: a target, an environment, a configuration and limits."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from jaxrepro.corpus.facts import Config, OptionValue
+from jaxrepro.corpus.targets import Target
+from jaxrepro.environments.environment import Environment
+from jaxrepro.environments.spec import EnvSpec, spec_for
+from jaxrepro.hashing import digest
+from jaxrepro.machine import total_memory
+from jaxrepro.releases.table import Release
+from jaxrepro.runner.variables import inherited_settings
+
+CORPUS_TIMEOUT_S = 60.0
+USER_TIMEOUT_S = 300.0
+DEFAULT_MEMORY_SHARE = 0.75
+
+Place = Release | Environment  # where a job runs: on a release, or in the user's interpreter
+
+
+@dataclass(frozen=True)
+class Limits:
+    timeout_s: float
+    memory: int
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """What the user adds on the command line to every configuration."""
+
+    env: dict[str, str] = field(default_factory=dict)
+    options: dict[str, OptionValue] = field(default_factory=dict)
+    packages: tuple[str, ...] = ()
+    args: tuple[str, ...] = ()
+    timeout_s: float | None = None
+    memory: int | None = None
+
+    def applied_to(self, config: Config) -> Config:
+        return replace(
+            config,
+            env=config.env | self.env,
+            options=config.options | self.options,
+            packages=config.packages + self.packages,
+            args=config.args + self.args,
+            timeout=self.timeout_s or config.timeout,
+            memory=self.memory or config.memory,
+        )
+
+
+def limits_of(target: Target, config: Config) -> Limits:
+    return Limits(
+        config.timeout or (CORPUS_TIMEOUT_S if target.is_ours else USER_TIMEOUT_S),
+        config.memory or int(total_memory() * DEFAULT_MEMORY_SHARE),
+    )
+
+
+def recipe(target: Target, config: Config) -> str:
+    """Names the code and the stated configuration. Runs of another recipe are out of date."""
+    packages = target.facts.dependencies + config.packages
+    return digest(target.fingerprint, config.env, config.options, config.args, packages)
+
+
+@dataclass(frozen=True)
+class Job:
+    target: Target
+    place: Place | None  # None for a script that runs without jax
+    stated: Config = field(default_factory=Config)
+    overrides: Overrides = field(default_factory=Overrides)
+    alone: bool = False  # a timing: it shares the cores with no other job
+
+    @cached_property
+    def config(self) -> Config:
+        return self.overrides.applied_to(self.stated)
+
+    @cached_property
+    def limits(self) -> Limits:
+        return limits_of(self.target, self.config)
+
+    @property
+    def packages(self) -> tuple[str, ...]:
+        return self.target.facts.dependencies + self.config.packages
+
+    @cached_property
+    def environment(self) -> EnvSpec | Environment:
+        if isinstance(self.place, Environment):
+            return self.place
+        return spec_for(self.place, self.packages, self.target.facts.python)
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for jobs that are the same experiment, limits aside."""
+        experiment = (self.target.name, self.config.name, recipe(self.target, self.config))
+        return digest(experiment, self.environment.name, inherited_settings(self.target))

@@ -1,0 +1,61 @@
+"""The run record. docs/results.md describes each field."""
+
+from typing import NotRequired, TypedDict
+
+from jaxrepro.corpus.facts import OptionValue
+from jaxrepro.machine import Machine
+from jaxrepro.verdict.outcome import Outcome
+from jaxrepro.verdict.stacks import Stack
+
+FORMAT = 1
+
+
+class Settings(TypedDict):
+    env: dict[str, str]
+    options: dict[str, OptionValue]
+    args: list[str]
+    flags: list[str]  # what the command line added to the stated configuration
+
+
+class Record(TypedDict):
+    format: int
+    id: str
+    repro: str
+    config: str
+    variant: str
+    jax: str | None
+    jaxlib: str | None
+    outcome: Outcome
+    kind: str | None
+    signature: str | None
+    message: str
+    wall_s: float
+    cpu_s: float
+    peak_rss_mb: float
+    metrics: dict[str, float]
+    status: int | None
+    notes: list[str]
+    started: str
+    origin: str
+    target: str
+    fingerprint: str
+    recipe: str
+    key: str
+    alone: bool
+    timeout_s: float
+    memory_mb: int
+    settings: Settings
+    python: str | None
+    packages: dict[str, str]
+    machine: Machine
+    stacks: list[Stack]
+    output: str
+    sweep: NotRequired[str]
+
+
+def describe(record: Record) -> str:
+    return f"{record['outcome']} ({record['kind']})" if record["kind"] else record["outcome"]
+
+
+def config_label(record: Record) -> str:
+    return f"{record['config']} + {record['variant']}" if record["variant"] else record["config"]

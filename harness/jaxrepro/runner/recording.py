@@ -1,0 +1,111 @@
+"""Turn a job and what happened to it into a record that is fit to share."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from jaxrepro.environments.environment import Environment
+from jaxrepro.machine import this_machine
+from jaxrepro.runner.job import Job, Overrides, limits_of, recipe
+from jaxrepro.runner.record import FORMAT, Record, Settings
+from jaxrepro.runner.scrub import Scrubber, printable
+from jaxrepro.runner.variables import inherited_settings
+from jaxrepro.units import MIB, format_size
+from jaxrepro.verdict.outcome import Verdict
+from jaxrepro.verdict.signature import signature
+from jaxrepro.verdict.stacks import Stack
+
+MAX_MESSAGE = 500
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%f")[:-3] + "Z"
+
+
+def shareable_flags(added: Overrides, scrub: Scrubber) -> list[str]:
+    """The command-line words that give these overrides."""
+    pairs = [("--env", f"{name}={value}") for name, value in scrub.variables(added.env).items()]
+    pairs += [("--set", f"{name}={value}") for name, value in added.options.items()]
+    pairs += [("--with", package) for package in added.packages]
+    if added.timeout_s:
+        pairs.append(("--timeout", f"{added.timeout_s:g}"))
+    if added.memory:
+        pairs.append(("--memory", f"{max(added.memory // MIB, 1)}M"))
+    words = [word for pair in pairs for word in pair] + (["--", *added.args] if added.args else [])
+    return [scrub.text(word) for word in words]
+
+
+def _variant(job: Job, verdict: Verdict, scrub: Scrubber) -> str:
+    """How the run departs from the stated configuration, so that it is never taken for it."""
+    added, stated = job.overrides, limits_of(job.target, job.stated)
+    parts = [f"{name}={value}" for name, value in scrub.variables(added.env).items()]
+    parts += [f"{name}={value}" for name, value in added.options.items()]
+    parts += [f"with {package}" for package in added.packages]
+    if added.args:
+        parts.append(shlex.join(added.args))
+    if isinstance(job.place, Environment):
+        parts.append("own Python")
+    # A tighter limit matters only when it is what ended the run.
+    if job.target.is_ours:
+        timed_out = verdict.outcome == "hang" and verdict.kind != "deadlock"
+        if timed_out and job.limits.timeout_s < stated.timeout_s:
+            parts.append(f"timeout {job.limits.timeout_s:g} s")
+        if verdict.kind == "memory" and job.limits.memory < stated.memory:
+            parts.append(f"memory {format_size(job.limits.memory)}")
+    return scrub.text(", ".join(parts))
+
+
+def new_record(
+    job: Job,
+    verdict: Verdict,
+    scrub: Scrubber,
+    environment: Environment | None = None,
+    stacks: Sequence[Stack] = (),
+) -> Record:
+    """With no measurements: the runner fills those in if the job ran."""
+    target, config = job.target, job.config
+    verdict = Verdict(verdict.outcome, verdict.kind, scrub.text(verdict.message).strip())
+    versions = environment or job.environment
+    return Record(
+        format=FORMAT,
+        id=os.urandom(6).hex(),
+        repro=printable(target.name),
+        config=config.name,
+        variant=_variant(job, verdict, scrub),
+        jax=versions.jax,
+        jaxlib=versions.jaxlib,
+        outcome=verdict.outcome,
+        kind=verdict.kind,
+        signature=signature(verdict, list(stacks)),
+        message=verdict.message[:MAX_MESSAGE],
+        wall_s=0.0,
+        cpu_s=0.0,
+        peak_rss_mb=0.0,
+        metrics={},
+        status=None,
+        notes=[],
+        started=now(),
+        origin=target.origin,
+        target=target.name if target.is_ours else scrub.text(target.command or str(target.path)),
+        fingerprint=target.fingerprint,
+        recipe=recipe(target, job.stated),
+        key=job.key,
+        alone=job.alone,
+        timeout_s=job.limits.timeout_s,
+        memory_mb=job.limits.memory // MIB,
+        settings=Settings(
+            env=scrub.variables(inherited_settings(target) | config.env),
+            options={
+                name: scrub.text(value) if isinstance(value, str) else value
+                for name, value in config.options.items()
+            },
+            args=[scrub.text(argument) for argument in config.args],
+            flags=shareable_flags(job.overrides, scrub),
+        ),
+        python=environment.python_version if environment else None,
+        packages=environment.packages if environment else {},
+        machine=this_machine(),
+        stacks=list(stacks),
+        output="",
+    )

@@ -1,0 +1,56 @@
+"""The environment variables that a job gets, and those that its record names."""
+
+import os
+import re
+from collections.abc import Mapping
+
+from jaxrepro.corpus.targets import Target
+from jaxrepro.environments.environment import Environment
+
+# These change what jax, XLA, BLAS or Python does. A reproducer never inherits them.
+_TUNING = re.compile(
+    r"(JAX|XLA|TF_(CPP|XLA|GPU|FORCE|NUM|ENABLE|CUDNN)|PJRT|OMP|GOMP|KMP|MKL|DNNL|ONEDNN|NPY|NCCL|GLOO|LIBTPU|TPU|MALLOC)_\w+"
+    r"|\w+_(NUM|MAX|MAXIMUM)_THREADS|OPENBLAS_(THREAD_TIMEOUT|MAIN_FREE)|NPROC|ENABLE_PJRT_\w+"
+    r"|PYTHON(PATH|OPTIMIZE|WARNINGS|MALLOC|DEVMODE|TRACEMALLOC|HASHSEED|SAFEPATH|_GIL)"
+)
+# These describe the machine, so every job inherits them and every record names them.
+_MACHINE = re.compile(
+    r"OPENBLAS_(CORETYPE|L2_SIZE)|(CUDA|HIP|ROCR)_VISIBLE_DEVICES|LD_(PRELOAD|LIBRARY_PATH)"
+)
+# These would point the child at another installation, or keep it from exiting.
+_NEVER = re.compile(r"PYTHON(HOME|INSPECT|EXECUTABLE|PYCACHEPREFIX)|JAXREPRO_(RUN_DIR|OPTIONS)")
+
+
+def tuning_in_shell() -> list[str]:
+    return sorted(filter(_TUNING.fullmatch, os.environ))
+
+
+def settings_in(variables: Mapping[str, str]) -> dict[str, str]:
+    """Those that can change a result."""
+    names = (name for name in variables if _TUNING.fullmatch(name) or _MACHINE.fullmatch(name))
+    return {name: variables[name] for name in sorted(names)}
+
+
+def _inherited(target: Target) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not _NEVER.fullmatch(name) and not (target.is_ours and _TUNING.fullmatch(name))
+    }
+
+
+def inherited_settings(target: Target) -> dict[str, str]:
+    return settings_in(_inherited(target))
+
+
+def child_variables(
+    target: Target, environment: Environment, stated: Mapping[str, str]
+) -> dict[str, str]:
+    variables = _inherited(target)
+    path = variables.get("PATH", os.defpath)
+    variables["PATH"] = f"{environment.python.parent}{os.pathsep}{path}"
+    # Buffered output would be lost with the process, and its end is the best clue.
+    variables["PYTHONUNBUFFERED"] = "1"
+    if environment.managed:
+        variables["VIRTUAL_ENV"] = str(environment.prefix)
+    return variables | dict(stated)

@@ -1,0 +1,95 @@
+"""The store: one JSON record a line, in runs/MACHINE/NAME.jsonl. Lines are only ever appended."""
+
+import fcntl
+import json
+import os
+import re
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import cast
+
+from jaxrepro.errors import UsageError, from_os_error
+from jaxrepro.runner.record import FORMAT, Record
+from jaxrepro.runner.scrub import printable
+
+
+def _file_name(repro: str) -> str:
+    return re.sub(r"[^\w.-]|^\.", "_", printable(repro), flags=re.ASCII)[:100] + ".jsonl"
+
+
+class Store:
+    def __init__(self, folder: Path, warn: Callable[[str], None] = lambda message: None) -> None:
+        self.folder = folder
+        self._warn = warn
+
+    def check_writable(self) -> None:
+        """Fail before the first run, not after it."""
+        try:
+            (self.folder / "runs").mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.folder / "runs").close()
+        except (PermissionError, NotADirectoryError, FileExistsError) as error:
+            raise UsageError(
+                f"Cannot keep results in {self.folder}: {error.strerror}.",
+                "Name a folder that you may write to with --results.",
+            ) from error
+        except OSError as error:
+            raise from_os_error(error, f"keep results in {self.folder}") from error
+
+    def append(self, record: Record) -> None:
+        path = self.folder / "runs" / record["machine"]["id"] / _file_name(record["repro"])
+        line = json.dumps(record, separators=(",", ":"), allow_nan=False).encode() + b"\n"
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("a+b", buffering=0) as file:
+                fcntl.flock(file, fcntl.LOCK_EX)
+                size = file.seek(0, os.SEEK_END)
+                # A writer that was killed may have left half a line; do not join it.
+                if size and os.pread(file.fileno(), 1, size - 1) != b"\n":
+                    line = b"\n" + line
+                try:
+                    while line:
+                        line = line[file.write(line) :]
+                    os.fsync(file.fileno())
+                except OSError:
+                    file.truncate(size)
+                    raise
+        except OSError as error:
+            raise from_os_error(error, f"store a result in {self.folder}") from error
+
+    def records(
+        self, repros: Iterable[str] | None = None, machine: str | None = None
+    ) -> Iterator[Record]:
+        """Streamed, file by file. Naming reproducers or a machine saves reading the others."""
+        files = None if repros is None else set(map(_file_name, repros))
+        seen: set[str] = set()
+        for path in sorted(self.folder.glob(f"runs/{machine or '*'}/*.jsonl")):
+            if files is None or path.name in files:
+                for record in self._read(path):
+                    # A git merge can bring a line twice.
+                    if record["id"] not in seen:
+                        seen.add(record["id"])
+                        yield record
+
+    def _read(self, path: Path) -> Iterator[Record]:
+        damaged = newer = 0
+        try:
+            with path.open("rb") as file:
+                for line in filter(bytes.strip, file):
+                    try:
+                        data = json.loads(line)
+                        if data["format"] > FORMAT:
+                            newer += 1
+                            continue
+                        if not data.keys() >= Record.__required_keys__:
+                            raise KeyError
+                    except (ValueError, KeyError, TypeError):
+                        damaged += 1
+                    else:
+                        yield cast(Record, data)
+        except OSError as error:
+            raise from_os_error(error, "read the results") from error
+        if damaged:
+            self._warn(f"{path}: passed over {damaged} line(s) that are cut short or damaged.")
+        if newer:
+            self._warn(f"{path}: {newer} record(s) are from a newer jaxrepro. Upgrade to see them.")

@@ -1,0 +1,73 @@
+"""From targets, releases and filters to a list of jobs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from jaxrepro.corpus.facts import Config
+from jaxrepro.corpus.targets import Target
+from jaxrepro.environments.environment import Environment
+from jaxrepro.errors import UsageError
+from jaxrepro.runner.job import Job, Overrides, Place
+
+
+@dataclass(frozen=True)
+class Selection:
+    chosen: list[tuple[Target, Config]]
+    left_out: list[tuple[Target, Config]]  # opt-in configurations that nobody asked for
+
+
+def select_configs(
+    targets: Sequence[Target],
+    names: Sequence[str] = (),
+    tags: Sequence[str] = (),
+    include: Sequence[str] = (),
+    *,
+    named_by_user: bool = False,
+) -> Selection:
+    """`names` and `tags` narrow the choice. Those, and `include`, also opt in."""
+    pairs = [(target, config) for target in targets for config in target.facts.configs]
+    known_names = dict.fromkeys(config.name for _, config in pairs)
+    known_tags = sorted({tag for _, config in pairs for tag in config.tags})
+    for name in names:
+        if name not in known_names:
+            raise UsageError(
+                f"There is no configuration called {name!r}.",
+                f"Choose from: {', '.join(known_names)}.",
+            )
+    for tag in tags:
+        if tag not in known_tags:
+            raise UsageError(
+                f"Nothing here has the tag {tag!r}.", f"Tags: {', '.join(known_tags) or 'none'}."
+            )
+
+    selection = Selection([], [])
+    for target, config in pairs:
+        if (names and config.name not in names) or (tags and not set(tags) & set(config.tags)):
+            continue
+        asked_for = {*tags, *include, *(target.facts.tags if named_by_user else ())}
+        wanted = config.name in names or config.opt_in_tags <= asked_for
+        (selection.chosen if wanted else selection.left_out).append((target, config))
+    if not selection.chosen:
+        raise UsageError(
+            "No configuration matches all of those filters.", "`jaxrepro list` shows what there is."
+        )
+    return selection
+
+
+def plan_jobs(
+    chosen: Sequence[tuple[Target, Config]],
+    places: Sequence[Place],
+    overrides: Overrides,
+    repeat: int = 1,
+    *,
+    alone: bool = False,
+) -> list[Job]:
+    """Release by release, so that a small cache builds each environment once."""
+    jobs = []
+    for place in places:
+        for target, config in chosen:
+            if target.facts.uses_jax or isinstance(place, Environment):
+                jobs += [Job(target, place, config, overrides, alone)] * repeat
+            elif place is places[0]:
+                jobs += [Job(target, None, config, overrides, alone)] * repeat
+    return jobs

@@ -1,0 +1,68 @@
+"""Work out which jobs of a sweep are already in the store."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from jaxrepro.hashing import digest
+from jaxrepro.machine import this_machine
+from jaxrepro.runner.job import Job
+from jaxrepro.runner.record import Record
+from jaxrepro.runner.recording import now
+from jaxrepro.store.files import Store
+from jaxrepro.units import MIB
+
+
+@dataclass(frozen=True)
+class Remainder:
+    sweep: str  # PLAN@START, stored with each run
+    done: list[tuple[Job, Record]]
+    to_run: list[Job]
+
+
+def stands_for(record: Record, job: Job) -> bool:
+    """Whether a stored run of the same experiment would have ended alike under the job's limits."""
+    if job.alone and not record["alone"]:
+        return False
+    timed_out = record["outcome"] == "hang" and record["wall_s"] >= record["timeout_s"]
+    if timed_out and record["timeout_s"] < job.limits.timeout_s:
+        return False
+    if not timed_out and record["wall_s"] > job.limits.timeout_s:
+        return False
+    if record["kind"] == "memory":
+        return record["memory_mb"] >= job.limits.memory // MIB
+    return record["peak_rss_mb"] <= job.limits.memory / MIB
+
+
+def stored_runs(store: Store, jobs: Sequence[Job]) -> dict[str, list[Record]]:
+    """This machine's runs of these jobs, by job key, oldest first."""
+    by_key = {job.key: job for job in jobs}
+    found = defaultdict(list)
+    for record in store.records({job.target.name for job in jobs}, this_machine()["id"]):
+        if (job := by_key.get(record["key"])) and stands_for(record, job):
+            found[job.key].append(record)
+    return found
+
+
+def _plan_name(jobs: Sequence[Job]) -> str:
+    return digest([job.key for job in jobs])[:8]
+
+
+def from_scratch(jobs: Sequence[Job]) -> Remainder:
+    return Remainder(f"{_plan_name(jobs)}@{now()}", [], list(jobs))
+
+
+def remainder(store: Store, jobs: Sequence[Job]) -> Remainder:
+    """Continue the latest sweep of this very plan. If there is none, any stored run counts."""
+    stored, plan = stored_runs(store, jobs), f"{_plan_name(jobs)}@"
+    sweeps = (record.get("sweep", "") for records in stored.values() for record in records)
+    sweep = max((name for name in sweeps if name.startswith(plan)), default=plan)
+    began = sweep.removeprefix(plan)
+    rest = Remainder(sweep, [], [])
+    for job in jobs:
+        records = stored[job.key]
+        if records and records[-1]["started"] >= began:
+            rest.done.append((job, records.pop()))
+        else:
+            rest.to_run.append(job)
+    return rest

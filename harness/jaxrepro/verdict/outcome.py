@@ -1,0 +1,114 @@
+"""From how a run ended to its outcome and kind."""
+
+import re
+import signal
+from dataclasses import dataclass, field
+from typing import Literal
+
+from jaxrepro.verdict.stacks import Stack
+
+Outcome = Literal["pass", "hang", "crash", "fail", "error", "skip"]
+StopReason = Literal["deadlock", "timeout", "memory"]
+SKIP_STATUS = 77
+
+_BAD_XLA_FLAG = re.compile(
+    r"Unknown flags? in XLA_FLAGS.*|Flag parsing failed in XLA_FLAGS.*"
+    r"|Couldn't interpret value .* for flag .*"
+)
+_COMPILING = re.compile(r"backend_compile\w*")
+_LAST_WORDS = re.compile(
+    r"^F\d{4} [^\]]*\] (.+)|: F [^\]]*\] (.+)|^\s*what\(\):\s+(.+)|^(LLVM ERROR: .+)"
+    r"|^(FATAL: .+)|^Fatal Python error: (.+)|(Assertion `.*' failed)",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class Raised:
+    type: str
+    message: str
+    is_assertion: bool
+    stack: Stack
+
+
+@dataclass(frozen=True)
+class Evidence:
+    status: int | None  # negative for a signal; None when we ended the run
+    stopped_for: StopReason | None = None
+    busy: bool = False
+    script_finished: bool = False
+    raised: Raised | None = None
+    refused: str | None = None  # a jax option did not take
+    child_signal: str | None = None  # of a Python process that a shell or launcher ran
+    output: str = ""
+    stacks: list[Stack] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: Outcome
+    kind: str | None = None
+    message: str = ""
+
+
+def signal_name(number: int) -> str:
+    try:
+        return signal.Signals(number).name
+    except ValueError:
+        return f"signal {number}"
+
+
+def _last_line(output: str) -> str:
+    return output.strip().rpartition("\n")[2].strip()
+
+
+def _last_words(output: str) -> str:
+    """What native code said as it died."""
+    match = _LAST_WORDS.search(output)
+    return match[match.lastindex or 0].strip() if match else ""
+
+
+def _hang_kind(evidence: Evidence) -> str:
+    if evidence.script_finished:
+        return "exit"
+    if evidence.stopped_for == "deadlock":
+        return "deadlock"
+    innermost = (stack["frames"][0] for stack in evidence.stacks if stack["frames"])
+    if any(_COMPILING.fullmatch(frame["function"]) for frame in innermost):
+        return "compile"
+    return "busy" if evidence.busy else "waiting"
+
+
+def _is_own_assertion(raised: Raised) -> bool:
+    """An assertion that breaks inside jax is jax's error, not a check that the script made."""
+    if not raised.is_assertion or not raised.stack["frames"]:
+        return raised.is_assertion
+    frame = raised.stack["frames"][0]
+    return "source" in frame or bool(re.search(r"test|assert|chex", frame["file"]))
+
+
+def decide(evidence: Evidence) -> Verdict:
+    status = evidence.status
+    if evidence.refused:
+        return Verdict("skip", message=evidence.refused)
+    if evidence.stopped_for == "memory":
+        return Verdict("crash", "memory")
+    if status is None:
+        return Verdict("hang", _hang_kind(evidence))
+    if status == 0:
+        return Verdict("pass")
+    if status == SKIP_STATUS:
+        return Verdict("skip", message=_last_line(evidence.output) or "it exited with status 77")
+    if bad_flag := _BAD_XLA_FLAG.search(evidence.output):
+        return Verdict("skip", message=bad_flag[0].strip())
+    # Python answers an uncaught KeyboardInterrupt by killing itself with SIGINT.
+    if status < 0 and not (status == -signal.SIGINT and evidence.raised):
+        return Verdict("crash", signal_name(-status), _last_words(evidence.output))
+    # A shell passes a child's signal on as 128 + N, and sys.exit(returncode) as 256 - N.
+    if evidence.child_signal in (signal_name(status - 128), signal_name(256 - status)):
+        return Verdict("crash", evidence.child_signal, _last_words(evidence.output))
+    if raised := evidence.raised:
+        if _is_own_assertion(raised):
+            return Verdict("fail", message=raised.message)
+        return Verdict("error", raised.type, raised.message)
+    return Verdict("error", str(status), _last_line(evidence.output))

@@ -1,0 +1,30 @@
+"""One look at a run's process tree, as plain data."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+
+class Wait(Enum):
+    RUNNING = auto()  # or ready to run, and starved
+    ON_TREE = auto()  # no timeout, and only another thread of the run can end it
+    XLA_TIMER = auto()  # XLA's own alarm or watchdog: it logs or aborts, and frees nobody
+    GIL = auto()  # wakes every few milliseconds, but gets nowhere until the holder does
+    OUTSIDE = auto()  # a timer, I/O, a signal: it may end without help from the run
+    STOPPED = auto()
+    UNKNOWN = auto()  # we may not look
+
+
+@dataclass(frozen=True)
+class ThreadSample:
+    wait: Wait
+    times_run: int  # how often the scheduler has given it a core
+
+
+@dataclass(frozen=True)
+class Sample:
+    at: float
+    threads: dict[int, ThreadSample]  # of every process, by thread id
+    running_s: float  # CPU time so far, of the threads that are alive
+    queued_s: float  # time that they spent ready to run, without a core
+    # Why even an endless wait might end: a GPU, an alarm signal. Empty when nothing can.
+    doubt: str = ""

@@ -1,0 +1,70 @@
+# /// script
+# dependencies = ["numpy", "scipy"]
+#
+# [tool.jaxrepro]
+# title = "A fork while another thread is inside bicgstab hangs OpenBLAS"
+# url = "https://github.com/jax-ml/jax/issues/6823"
+# related = ["https://github.com/OpenMathLib/OpenBLAS/issues/2270"]
+# standing = "mechanism"
+# tags = ["founding", "blas", "fork"]
+# needs = ["linux", "multicore"]
+# timeout = 20
+#
+# [tool.jaxrepro.configs.default]
+# expect = [{ outcome = "hang", flaky = true }]
+#
+# [tool.jaxrepro.configs.one_blas_thread]
+# role = "workaround"
+# about = "the report's cure"
+# env = { OMP_NUM_THREADS = "1" }
+#
+# [tool.jaxrepro.configs.spawn]
+# role = "control"
+# about = "posix_spawn, which XLA uses now"
+# args = ["--spawn"]
+# ///
+"""A relative of the bicgstab hang that is still live, with the numpy and scipy of each release.
+
+OpenBLAS's fork handler tells its threads to end and waits for them. A solve on another thread
+hands them work at the same moment, the order to end is lost, and the fork never returns.
+
+It differs from the report, where the solve was over before XLA forked. It imports no jax.
+"""
+
+import ctypes
+import os
+import signal
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import linalg
+
+SIZE, ROUNDS, FORKS_PER_SOLVE = 50_000, 100, 20
+libc = ctypes.CDLL(None)  # a native library's fork, made without the GIL
+matrix = sparse.diags([-1.0, 2.5, -1.0], [-1, 0, 1], shape=(SIZE, SIZE), format="csr")
+
+
+def solve() -> None:
+    solution, _ = linalg.bicgstab(matrix, np.ones(SIZE), atol=0, maxiter=3)
+    assert abs(solution[SIZE // 2] - 2) < 0.1
+
+
+def launch() -> None:
+    if "--spawn" in sys.argv:
+        child = os.posix_spawnp("true", ["true"], os.environ)
+    elif (child := libc.fork()) == 0:
+        os._exit(0)
+    assert child > 0, "fork failed"
+    os.kill(child, signal.SIGKILL)  # it may wait for a GIL whose holder was not forked
+    os.waitpid(child, 0)
+
+
+with ThreadPoolExecutor(1) as pool:
+    for _ in range(ROUNDS):
+        solving = pool.submit(solve)
+        for _ in range(FORKS_PER_SOLVE):  # bounded, so that a stall is never mere starvation
+            if not solving.done():
+                launch()
+        solving.result()
