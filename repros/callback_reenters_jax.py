@@ -43,7 +43,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-PIECES, SIDE, STEPS = 64, 64, 61
+PIECES, SIDE, STEPS = 40, 64, 25
 
 
 def report(step: jax.Array, last: jax.Array) -> None:
@@ -62,7 +62,9 @@ def count_up(piece: jax.Array) -> jax.Array:
     return jax.lax.while_loop(lambda state: state[1].max() < STEPS, body, (0, piece))[1]
 
 
-result = jax.vmap(count_up)(jnp.zeros((PIECES, SIDE, SIDE)))
+start = jnp.zeros((PIECES, SIDE, SIDE))
+jax.block_until_ready(sum(list(start)))  # compiled now, so the main thread always gets ahead
+result = jax.vmap(count_up)(start)
 if "--block" in sys.argv:
     result.block_until_ready()
 total = sum(list(result))

@@ -8,9 +8,9 @@
 # standing = "mechanism"
 # tags = ["founding", "blas", "fork"]
 # needs = ["linux", "multicore"]
-# timeout = 20
 #
 # [tool.jaxrepro.configs.default]
+# timeout = 8
 # expect = [{ outcome = "hang", flaky = true }]
 #
 # [tool.jaxrepro.configs.one_blas_thread]
@@ -41,7 +41,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import linalg
 
-SIZE, ROUNDS, FORKS_PER_SOLVE = 50_000, 100, 20
+SIZE, ROUNDS, FORKS_PER_SOLVE = 50_000, 10, 20
 libc = ctypes.CDLL(None)  # a native library's fork, made without the GIL
 matrix = sparse.diags([-1.0, 2.5, -1.0], [-1, 0, 1], shape=(SIZE, SIZE), format="csr")
 
@@ -62,7 +62,8 @@ def launch() -> None:
 
 
 with ThreadPoolExecutor(1) as pool:
-    for _ in range(ROUNDS):
+    for number in range(ROUNDS):
+        print("round", number, flush=True)
         solving = pool.submit(solve)
         for _ in range(FORKS_PER_SOLVE):  # bounded, so that a stall is never mere starvation
             if not solving.done():

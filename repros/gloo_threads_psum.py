@@ -35,7 +35,12 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-ROUNDS = 300
+try:
+    from jax import shard_map
+except ImportError:
+    from jax.experimental.shard_map import shard_map
+
+ROUNDS = 100
 if "coordinator_bind_address" not in inspect.signature(jax.distributed.initialize).parameters:
     print("jax.distributed cannot be kept on loopback in this release")
     sys.exit(77)
@@ -55,8 +60,6 @@ xla = jax._src.lib.xla_client._xla  # gloo would listen on the host's public add
 on_loopback = functools.partial(xla.make_gloo_tcp_collectives, hostname="127.0.0.1")
 xla.make_gloo_tcp_collectives = on_loopback
 jax.distributed.initialize(role[-1], 2, int(role[-2]), coordinator_bind_address=role[-1])
-if not (shard_map := getattr(jax, "shard_map", None)):
-    from jax.experimental.shard_map import shard_map
 mesh, rows = Mesh(np.array(jax.devices()), ("x",)), PartitionSpec("x")
 add_up = jax.jit(
     shard_map(lambda a: jax.lax.psum(a, "x"), mesh=mesh, in_specs=rows, out_specs=rows)

@@ -70,6 +70,11 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+try:
+    from jax import shard_map
+except ImportError:
+    from jax.experimental.shard_map import shard_map
+
 ROUNDS = 200
 
 
@@ -92,8 +97,6 @@ def join_on_loopback(address: str) -> None:
 
 
 def repeat(function: Any, mesh: Mesh, expected: float) -> None:
-    if not (shard_map := getattr(jax, "shard_map", None)):
-        from jax.experimental.shard_map import shard_map
     spec, shape = PartitionSpec(*mesh.axis_names), (args.side, args.side)
     step = jax.jit(shard_map(function, mesh=mesh, in_specs=spec, out_specs=spec))
     ones = np.ones(shape, np.float32)

@@ -36,7 +36,7 @@ class EnvSpec:
 
     @property
     def title(self) -> str:
-        base = f"jax {self.jax}" if self.jax else "an environment"
+        base = f"jax {self.jax}" if self.jax else "Python"
         return f"{base} with {', '.join(self.extras)}" if self.extras else base
 
 
@@ -64,7 +64,8 @@ def spec_for(release: Release | None, packages: Iterable[str] = (), python: str 
     wanted = [parse_requirement(text) for text in packages]
     if release is None:
         texts = tuple(sorted(map(str, wanted)))
-        return EnvSpec(None, None, python, texts, None, extras=texts)
+        shown = {requirement.name: str(requirement) for requirement in wanted}
+        return EnvSpec(None, None, python, texts, None, extras=tuple(shown.values()))
 
     extra, jax_extras = [], set()
     for requirement in wanted:

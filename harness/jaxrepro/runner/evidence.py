@@ -51,7 +51,9 @@ def _stacks(logs: list[ProcessLog], output: str, *, stopped: bool) -> list[Stack
             if suffix == "exit" and log is not logs[0]:
                 continue
             main = log.facts.get("main_thread")
-            if found := parse_dump(log.text(suffix), process, main, fatal=suffix == "fatal"):
+            found = parse_dump(log.text(suffix), process, main, fatal=suffix == "fatal")
+            # Late in an exit, the threads are already gone from Python's books.
+            if any(stack["frames"] for stack in found):
                 stacks += found
                 break
     if not stacks and "Fatal Python error" in output:
@@ -83,7 +85,9 @@ def gather(
     script = _main_script(logs, watched.keeper_pid)
     ordered = sorted(logs, key=lambda log: log is not script)
     # A shell's Python can be long done while the command hangs in something else.
-    alive = script is not None and (script.pid in watched.pids or not watched.pids)
+    alive = script is not None and (
+        script.pid in watched.pids or status is not None or not watched.pids
+    )
     signals = (fatal_signal(log.text("fatal")) for log in reversed(logs))
     stacks = _stacks(ordered, output, stopped=status is None) if status != 0 else []
     return Evidence(

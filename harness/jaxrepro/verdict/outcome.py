@@ -62,10 +62,14 @@ def _last_line(output: str) -> str:
     return output.strip().rpartition("\n")[2].strip()
 
 
-def _last_words(output: str) -> str:
+def _last_words(evidence: Evidence) -> str:
     """What native code said as it died."""
-    match = _LAST_WORDS.search(output)
-    return match[match.lastindex or 0].strip() if match else ""
+    match = _LAST_WORDS.search(evidence.output)
+    words = match[match.lastindex or 0].strip() if match else ""
+    # A launcher finishes after its child's crash, so this holds only for the script's own signal.
+    if evidence.script_finished and evidence.status is not None and evidence.status < 0:
+        return f"during exit: {words}" if words else "during exit"
+    return words
 
 
 def _hang_kind(evidence: Evidence) -> str:
@@ -103,10 +107,10 @@ def decide(evidence: Evidence) -> Verdict:
         return Verdict("skip", message=bad_flag[0].strip())
     # Python answers an uncaught KeyboardInterrupt by killing itself with SIGINT.
     if status < 0 and not (status == -signal.SIGINT and evidence.raised):
-        return Verdict("crash", signal_name(-status), _last_words(evidence.output))
+        return Verdict("crash", signal_name(-status), _last_words(evidence))
     # A shell passes a child's signal on as 128 + N, and sys.exit(returncode) as 256 - N.
     if evidence.child_signal in (signal_name(status - 128), signal_name(256 - status)):
-        return Verdict("crash", evidence.child_signal, _last_words(evidence.output))
+        return Verdict("crash", evidence.child_signal, _last_words(evidence))
     if raised := evidence.raised:
         if _is_own_assertion(raised):
             return Verdict("fail", message=raised.message)

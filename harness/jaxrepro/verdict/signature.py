@@ -20,8 +20,8 @@ _VOLATILE = (
 
 
 def message_shape(message: str) -> str:
-    """Its first line, without addresses, paths and numbers."""
-    shape = message.strip().partition("\n")[0][: 5 * MAX_PART]
+    """Its first sentence, without addresses, paths and numbers. Advice comes later, and changes."""
+    shape = re.split(r"\n|\.\s", message.strip())[0][: 5 * MAX_PART].removesuffix(".")
     for pattern, placeholder in _VOLATILE:
         shape = pattern.sub(placeholder, shape)
     return shape.strip()[:MAX_PART]
