@@ -14,7 +14,9 @@ WINDOW_S = 1.2
 MIN_SAMPLES = 4
 RECENT_S = 3.0
 BUSY_SHARE = 0.2
-_STUCK = {Wait.ON_TREE, Wait.XLA_TIMER, Wait.GIL}
+RESTLESS_SHARE = 0.05  # of a core: more than this is work, not waking to wait again
+_RESTLESS = {Wait.XLA_TIMER, Wait.GIL}
+_STUCK = {Wait.ON_TREE, *_RESTLESS}
 
 
 def _all_stuck(sample: Sample) -> bool:
@@ -23,9 +25,9 @@ def _all_stuck(sample: Sample) -> bool:
 
 
 def _same_threads(one: Sample, other: Sample) -> bool:
-    """Whether no thread came, went or ran between the two, other than to ask for the GIL."""
+    """Whether no thread came, went or ran between the two, other than to go back to its wait."""
     return one.threads.keys() == other.threads.keys() and all(
-        thread == other.threads[tid] or thread.wait is Wait.GIL is other.threads[tid].wait
+        thread == other.threads[tid] or thread.wait is other.threads[tid].wait in _RESTLESS
         for tid, thread in one.threads.items()
     )
 
@@ -36,8 +38,8 @@ def _frozen(samples: Sequence[Sample]) -> bool:
     for count, sample in enumerate(reversed(samples), start=1):
         if not _same_threads(last, sample):
             return False
-        if count >= MIN_SAMPLES and last.at - sample.at >= WINDOW_S:
-            return True
+        if count >= MIN_SAMPLES and (span := last.at - sample.at) >= WINDOW_S:
+            return last.running_s - sample.running_s <= RESTLESS_SHARE * span
     return False
 
 

@@ -7,7 +7,7 @@ from enum import Enum, auto
 class Wait(Enum):
     RUNNING = auto()  # or ready to run, and starved
     ON_TREE = auto()  # no timeout, and only another thread of the run can end it
-    XLA_TIMER = auto()  # XLA's own alarm or watchdog: it logs or aborts, and frees nobody
+    XLA_TIMER = auto()  # in jaxlib; when it wakes, it logs or looks for Ctrl-C, and frees nobody
     GIL = auto()  # wakes every few milliseconds, but gets nowhere until the holder does
     OUTSIDE = auto()  # a timer, I/O, a signal: it may end without help from the run
     STOPPED = auto()
