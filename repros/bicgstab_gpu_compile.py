@@ -37,9 +37,10 @@ Without --gpu, a compile-only topology drives the real compiler and ptxas on any
 """
 
 import os
+import re
 import resource
 import sys
-import time
+from typing import Any
 
 if "--gpu" not in sys.argv:
     os.environ.update(JAX_PLATFORMS="cpu", JAX_SKIP_CUDA_CONSTRAINTS_CHECK="1")
@@ -59,34 +60,36 @@ gpu_device_info { cuda_compute_capability { major: 9 } core_count: 132 fpus_per_
   device_memory_size: 84978434048 }"""
 SIZE = 50_000  # OpenBLAS uses its threads only above 10,000 elements
 
-try:
-    jax.devices()  # loads the plugin
-    if "--gpu" in sys.argv:
-        device = jax.devices("gpu")[0]
-    else:
-        described = topologies.get_topology_desc("", "cuda", target_config=H100, topology="1x1x1")
-        device = described.devices[0]
-except (RuntimeError, NotImplementedError) as error:
-    print("no GPU to compile for:", str(error).splitlines()[0])
-    sys.exit(77)
-
 matrix = sparse.diags([-1.0, 2.5, -1.0], [-1, 0, 1], shape=(SIZE, SIZE), format="csc")
 preconditioner = linalg.LinearOperator(matrix.shape, linalg.spilu(matrix).solve)
 solution, info = linalg.bicgstab(matrix, np.ones(SIZE), atol=0, M=preconditioner)
 assert info == 0 and np.allclose(matrix @ solution, 1, atol=1e-3)
 
-on_gpu = jax.sharding.SingleDeviceSharding(device)
-argument = jax.ShapeDtypeStruct((SIZE,), np.float32, sharding=on_gpu)
-lowered = jax.jit(lambda x: (x * x).sum(), out_shardings=on_gpu).lower(argument)
-children_before, began = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-try:
-    compiled = lowered.compile()
-except ValueError as error:
-    # Some releases finish the compile, then find that a described device has no memory to name.
-    if "--gpu" in sys.argv or "memory kind" not in str(error):
-        raise
-print(f"METRIC compile_s={time.perf_counter() - began:.4f}")
+
+def compile_for(device: Any) -> Any:
+    on_gpu = jax.sharding.SingleDeviceSharding(device)
+    argument = jax.ShapeDtypeStruct((SIZE,), np.float32, sharding=on_gpu)
+    return jax.jit(lambda x: (x * x).sum(), out_shardings=on_gpu).lower(argument).compile()
+
+
+jax.devices()  # loads the plugin
 if "--gpu" in sys.argv:
-    np.testing.assert_allclose(compiled(solution.astype(np.float32)), solution @ solution, 1e-3)
-else:
-    assert resource.getrusage(resource.RUSAGE_CHILDREN) != children_before, "ptxas never ran"
+    if jax.default_backend() != "gpu":
+        print("jax sees no GPU")
+        sys.exit(77)
+    square_sum = compile_for(jax.devices()[0])(solution.astype(np.float32))
+    np.testing.assert_allclose(square_sum, solution @ solution, rtol=1e-3)
+    sys.exit()
+
+before = resource.getrusage(resource.RUSAGE_CHILDREN)
+try:
+    topology = topologies.get_topology_desc("", "cuda", target_config=H100, topology="1x1x1")
+    compile_for(topology.devices[0])
+except (RuntimeError, ValueError) as error:
+    if re.search("not implemented|No visible GPU|Unknown backend|registered platform", str(error)):
+        print("this release cannot compile for a GPU that is not there")
+        sys.exit(77)
+    # Some releases finish the compile, then find that a described device has no memory to name.
+    if "memory kind" not in str(error):
+        raise
+assert resource.getrusage(resource.RUSAGE_CHILDREN) != before, "ptxas never ran"

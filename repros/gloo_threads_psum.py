@@ -23,7 +23,6 @@ shard_map_threads, but nothing shows that it is that crash.
 """
 
 import functools
-import inspect
 import os
 import socket
 import subprocess
@@ -41,8 +40,8 @@ except ImportError:
     from jax.experimental.shard_map import shard_map
 
 ROUNDS = 100
-if "coordinator_bind_address" not in inspect.signature(jax.distributed.initialize).parameters:
-    print("jax.distributed cannot be kept on loopback in this release")
+if "jax_cpu_collectives_implementation" not in jax.config.values:
+    print("this release has no option that selects gloo")
     sys.exit(77)
 if "RANK" not in (role := sys.argv[1:]):
     with socket.create_server(("127.0.0.1", 0)) as server:

@@ -46,7 +46,6 @@ fail on host devices. daemon_threads_at_exit and gloo_threads_psum are real fail
 import argparse
 import contextlib
 import functools
-import inspect
 import os
 import socket
 import subprocess
@@ -110,8 +109,8 @@ def repeat(function: Any, mesh: Mesh, expected: float) -> None:
 
 peer = None
 if args.processes == 2:
-    if "coordinator_bind_address" not in inspect.signature(jax.distributed.initialize).parameters:
-        skip("jax.distributed cannot be kept on loopback in this release")
+    if "jax_cpu_collectives_implementation" not in jax.config.values:
+        skip("this release has no option that selects gloo")
     port = args.port or free_port()
     if args.rank == 0:
         peer = subprocess.Popen([sys.executable, *sys.argv, "--rank=1", f"--port={port}"])

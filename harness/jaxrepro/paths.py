@@ -18,6 +18,10 @@ def corpus_dir() -> Path:
     return (checkout() or PACKAGE) / "repros"
 
 
+def timings_dir() -> Path:
+    return (checkout() or PACKAGE) / "timings"
+
+
 def cache_dir() -> Path:
     chosen = os.environ.get("JAXREPRO_CACHE")
     return (

@@ -1,21 +1,50 @@
 """`jaxrepro list`"""
 
+from typing import Any
+
 import click
 
 from jaxrepro.cli.output import json_option, print_json
-from jaxrepro.corpus.targets import load_corpus
+from jaxrepro.corpus.targets import Target, load_corpus
+from jaxrepro.releases.spec import find_release
+from jaxrepro.releases.table import load_table
 from jaxrepro.reports.catalogue import describe_target
 from jaxrepro.reports.terminal import console, print_columns
 
 
+def _known_bugs(target: Target, jax: str) -> dict[str, Any] | None:
+    failing = [c for c in target.facts.configs if c.applies_to(jax) and c.expectations(jax)]
+    if not failing or not target.facts.uses_jax:
+        return None
+    cures = [c for c in target.facts.configs if c.role == "workaround" and c not in failing]
+    return {
+        **describe_target(target),
+        "jax": jax,
+        "fails": {config.name: config.expected_text(jax) for config in failing},
+        "workarounds": [
+            config.about or config.name for config in cures if "gpu" not in config.needs
+        ],
+    }
+
+
 @click.command("list")
+@click.option("--jax", "version", metavar="VERSION", help="Only the known bugs in this release.")
 @json_option
-def command(as_json: bool) -> None:
+def command(version: str | None, as_json: bool) -> None:
     """List the reproducers, with their standing and upstream report."""
-    entries = [describe_target(target) for target in load_corpus()]
+    if version is None:
+        entries = [describe_target(target) for target in load_corpus()]
+        rows = [["name", "standing", "title", "report"]]
+        rows += [[e["name"], e["standing"], e["title"], e["url"] or "no link"] for e in entries]
+    else:
+        jax = find_release(load_table(), version).version
+        entries = list(filter(None, (_known_bugs(target, jax) for target in load_corpus())))
+        rows = [["name", "standing", f"on {jax}", "workaround", "report"]]
+        for entry in entries:
+            shows, cure = next(iter(entry["fails"].values())), next(iter(entry["workarounds"]), "")
+            rows.append([entry["name"], entry["standing"], shows, cure, entry["url"] or "no link"])
     if as_json:
         for entry in entries:
             print_json(entry)
-        return
-    rows = [[e["name"], e["standing"], e["title"], e["url"] or "no link"] for e in entries]
-    print_columns(console(), [["name", "standing", "title", "report"], *rows])
+    else:
+        print_columns(console(), rows)

@@ -14,8 +14,11 @@ INTERRUPTED = 130
 # Each lives in a module of its name, imported on use so that start-up stays quick.
 COMMANDS = {
     "run": "Run reproducers, scripts or a command across releases.",
+    "time": "Time the benchmarks, or a script, with the cores to itself.",
+    "compare": "Say what changes from one release to another.",
+    "report": "Write the results as a static site.",
     "show": "Print a stored run: its stacks, output and settings.",
-    "list": "List the reproducers.",
+    "list": "List the reproducers, or the known bugs in a release.",
     "releases": "List the jax releases, or add new ones.",
     "envs": "List or prune the cached environments.",
     "doctor": "Say what this machine can and cannot do.",

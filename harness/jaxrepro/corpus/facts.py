@@ -54,6 +54,16 @@ class Config:
         """The failures that are known on this release. With none, it should pass."""
         return [expectation for expectation in self.expect if expectation.covers(jax)]
 
+    def expected_text(self, jax: str | None) -> str:
+        parts = [
+            f"{known.outcome} ({' or '.join(known.kinds)})" if known.kinds else known.outcome
+            for known in self.expectations(jax)
+        ]
+        return " or ".join(parts) or "pass"
+
+    def applies_to(self, jax: str | None) -> bool:
+        return self.releases is None or jax is None or jax in self.releases
+
 
 @dataclass(frozen=True)
 class Facts:
@@ -62,6 +72,7 @@ class Facts:
     related: tuple[str, ...] = ()
     standing: str | None = None
     tags: tuple[str, ...] = ()
+    metrics: tuple[str, ...] = ()  # those known before any run
     uses_jax: bool = True
     python: str = ""
     dependencies: tuple[str, ...] = ()

@@ -21,7 +21,17 @@ _SHARED_KEYS = (
     *("env", "options", "args", "packages", "tags", "needs"),
     *("releases", "otherwise", "timeout", "memory", "cores"),
 )
-_TOP_KEYS = ("title", "url", "related", "standing", "jax", "expect", "configs", *_SHARED_KEYS)
+_TOP_KEYS = (
+    "title",
+    "url",
+    "related",
+    "standing",
+    "metrics",
+    "jax",
+    "expect",
+    "configs",
+    *_SHARED_KEYS,
+)
 _CONFIG_KEYS = ("about", "role", "expect", *_SHARED_KEYS)
 _TYPE_NAMES = {str: "text", bool: "true or false", int: "a number", list: "a list", dict: "a table"}
 
@@ -136,7 +146,7 @@ def _configs(top: _Table) -> tuple[Config, ...]:
     return tuple(configs)
 
 
-def _facts(block: _Table) -> Facts:
+def _facts(block: _Table, printed_metrics: list[str]) -> Facts:
     top = _Table(block.get("tool", dict, {}).get("jaxrepro", {}), "[tool.jaxrepro]", _TOP_KEYS)
     python = block.get("requires-python", str, "")
     SpecifierSet(python)
@@ -148,6 +158,7 @@ def _facts(block: _Table) -> Facts:
         related=top.texts("related"),
         standing=top.choice("standing", STANDINGS),
         tags=top.texts("tags"),
+        metrics=tuple(dict.fromkeys((*top.texts("metrics"), *printed_metrics))),
         uses_jax=top.get("jax", bool, True),
         python=python,
         dependencies=block.requirements("dependencies"),
@@ -157,7 +168,8 @@ def _facts(block: _Table) -> Facts:
 
 def read_facts(path: Path, source: str) -> Facts:
     try:
-        return _facts(_Table(script_block(source), "the script block"))
+        block = _Table(script_block(source), "the script block")
+        return _facts(block, re.findall(r"METRIC (\w+)=", source))
     except (ValueError, UsageError, RecursionError) as error:
         cause = error.cause if isinstance(error, UsageError) else str(error)
         raise UsageError(

@@ -96,6 +96,11 @@ def _parse(source: str) -> ast.Module | None:
     return None
 
 
+def docstring_of(source: str) -> str:
+    tree = _parse(source)
+    return (ast.get_docstring(tree) or "") if tree else ""
+
+
 def _code_of(source: str) -> str:
     """Without the metadata and the docstring: correcting those must not discard stored runs."""
     dropped: set[int] = set()

@@ -13,7 +13,7 @@ from jaxrepro.corpus.source import fingerprint, read_source
 from jaxrepro.errors import UsageError
 from jaxrepro.hashing import digest
 
-Origin = Literal["corpus", "script", "command"]
+Origin = Literal["corpus", "timing", "script", "command"]
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,20 @@ def load_script(path: Path, origin: Origin) -> Target:
     return Target(name, origin, fingerprint(path, source), facts, path.absolute(), typed=str(path))
 
 
+def _scripts_in(folder: Path) -> dict[str, Path]:
+    return {path.stem: path for path in sorted(folder.rglob("[!._]*.py"))}
+
+
 def corpus_files() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(paths.corpus_dir().rglob("[!._]*.py"))}
+    return _scripts_in(paths.corpus_dir())
 
 
 def load_corpus() -> list[Target]:
     return [load_script(path, "corpus") for path in corpus_files().values()]
+
+
+def load_timings() -> list[Target]:
+    return [load_script(path, "timing") for path in _scripts_in(paths.timings_dir()).values()]
 
 
 def command_target(command: str) -> Target:
@@ -55,13 +63,13 @@ def command_target(command: str) -> Target:
 
 
 def find_target(text: str) -> Target:
-    corpus = corpus_files()
-    if text in corpus:
-        return load_script(corpus[text], "corpus")
-    path = Path(text)
+    timings = _scripts_in(paths.timings_dir())
+    corpus = timings | corpus_files()
+    path = corpus.get(text, Path(text))
     if os.path.isfile(path):
-        in_corpus = corpus.get(path.stem) == path.resolve()
-        return load_script(path, "corpus" if in_corpus else "script")
+        if corpus.get(path.stem) != path.resolve():
+            return load_script(path, "script")
+        return load_script(path, "timing" if path.stem in timings else "corpus")
     if text and os.path.exists(path):
         raise UsageError(
             f"{text} is not a regular file.", "Name a script, or use --command for anything else."

@@ -10,7 +10,7 @@ from jaxrepro.verdict.stacks import Stack
 def repeat_command(record: Record) -> str:
     settings = record["settings"]
     target = ["--command"] * (record["origin"] == "command") + [record["target"]]
-    words = ["jaxrepro", "run", *target]
+    words = ["jaxrepro", "time" if record["alone"] else "run", *target]
     if "own Python" in record["variant"]:
         words += ["--python", "PYTHON"]
     elif record["jax"]:

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from jaxrepro.reports.terminal import STYLES, plural, print_columns
 from jaxrepro.runner.record import Record, config_label, describe
-from jaxrepro.sweep.judge import Judgement, expected_text, judge
+from jaxrepro.sweep.judge import Judgement, judge
 from jaxrepro.sweep.pool import Done
 
 NO_JAX = "no jax"
@@ -79,7 +79,7 @@ def _print_surprises(out: Console, surprises: Sequence[Done], show_command: str)
     for run in list(distinct.values())[:MAX_LISTED]:
         record = run.record
         where = f"{record['repro']} {config_label(record)} on {record['jax'] or NO_JAX}"
-        expected = expected_text(run.job.config, record["jax"])
+        expected = run.job.config.expected_text(record["jax"])
         out.print(f"! {where}: {describe(record)}, expected {expected}", style="bold red")
         for line in filter(None, [record["message"].partition("\n")[0], *record["notes"]]):
             out.print(f"    {line}")

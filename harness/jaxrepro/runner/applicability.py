@@ -38,7 +38,7 @@ def _missing_from(environment: Environment, job: Job) -> str | None:
 
 def reason_to_skip(job: Job) -> str | None:
     config, jax = job.config, job.environment.jax
-    if config.releases and jax and jax not in config.releases:
+    if config.releases and not config.applies_to(jax):
         return config.otherwise or f"applies to jax {config.releases.text} only"
     if unmet := _unmet_need(config.needs):
         return unmet

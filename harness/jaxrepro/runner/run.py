@@ -92,7 +92,9 @@ def _run_in(job: Job, environment: Environment, scratch: Path, stop: threading.E
         watched.stopped_for = "memory"
 
     places = {environment.prefix: "<env>"} if environment.managed else {}
-    scrub = Scrubber(places | {scratch: "<tmp>", paths.corpus_dir(): "repros"})
+    scrub = Scrubber(
+        places | {scratch: "<tmp>", paths.corpus_dir(): "repros", paths.timings_dir(): "timings"}
+    )
     logs = read_logs(logs_folder)
     # Asking for stacks can wake or kill the job, and that ending is not its own.
     status = None if watched.stopped_for else ending.status

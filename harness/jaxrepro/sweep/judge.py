@@ -13,21 +13,19 @@ class Judgement(StrEnum):
     SURPRISE = "surprise"
 
 
-def judge(config: Config, record: Record) -> Judgement:
-    outcome, known = record["outcome"], config.expectations(record["jax"])
+def judge_ending(
+    config: Config, jax: str | None, outcome: str, kind: str | None, variant: str
+) -> Judgement:
+    known = config.expectations(jax)
     if outcome == "skip":
         return Judgement.SKIPPED
     if outcome == "pass":
         # The statement is about the stated set-up. With the user's changes, a pass is a cure.
-        must_fail = any(not expectation.flaky for expectation in known) and not record["variant"]
+        must_fail = any(not expectation.flaky for expectation in known) and not variant
         return Judgement.SURPRISE if must_fail else Judgement.HEALTHY
-    matched = any(expectation.matches(outcome, record["kind"]) for expectation in known)
+    matched = any(expectation.matches(outcome, kind) for expectation in known)
     return Judgement.KNOWN if matched else Judgement.SURPRISE
 
 
-def expected_text(config: Config, jax: str | None) -> str:
-    parts = [
-        f"{known.outcome} ({' or '.join(known.kinds)})" if known.kinds else known.outcome
-        for known in config.expectations(jax)
-    ]
-    return " or ".join(parts) or "pass"
+def judge(config: Config, record: Record) -> Judgement:
+    return judge_ending(config, record["jax"], record["outcome"], record["kind"], record["variant"])

@@ -9,6 +9,8 @@ from jaxrepro.environments.environment import Environment
 from jaxrepro.errors import UsageError
 from jaxrepro.runner.job import Job, Overrides, Place
 
+TIMING_SAMPLES = 3
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -65,9 +67,13 @@ def plan_jobs(
     """Release by release, so that a small cache builds each environment once."""
     jobs = []
     for place in places:
+        one_round = []
         for target, config in chosen:
+            apart = alone or target.origin == "timing"
             if target.facts.uses_jax or isinstance(place, Environment):
-                jobs += [Job(target, place, config, overrides, alone)] * repeat
+                one_round.append(Job(target, place, config, overrides, apart))
             elif place is places[0]:
-                jobs += [Job(target, None, config, overrides, alone)] * repeat
+                one_round.append(Job(target, None, config, overrides, apart))
+        # Round by round, so that a noisy moment spoils one sample of each job, not all of one.
+        jobs += one_round * repeat
     return jobs

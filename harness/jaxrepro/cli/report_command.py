@@ -1,0 +1,42 @@
+"""`jaxrepro report`"""
+
+from pathlib import Path
+
+import click
+
+from jaxrepro.cli.output import json_option, open_store, print_json, results_option, say
+from jaxrepro.errors import UsageError
+from jaxrepro.history.load import load_matrix
+from jaxrepro.releases.table import load_table
+from jaxrepro.reports.serve import loopback_server
+from jaxrepro.reports.site.build import write_site
+
+
+@click.command("report")
+@click.option(
+    "--out", type=click.Path(path_type=Path), default="site", show_default=True, metavar="DIR"
+)
+@click.option("--serve", is_flag=True, help="Then serve it on 127.0.0.1 until Ctrl-C.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), help="With --serve.  [default: 8000 if free]"
+)
+@results_option
+@json_option
+def command(out: Path, serve: bool, port: int | None, results: Path | None, as_json: bool) -> None:
+    """Write the stored runs as a static site, which needs no network and no server."""
+    store = open_store(results)
+    if results and not store.folder.is_dir():
+        raise UsageError(f"There is no store at {results}.", "Check the path given to --results.")
+    index = write_site(load_matrix(store, keep_examples=True), load_table(), out)
+    if as_json:
+        print_json({"index": str(index)})
+    else:
+        click.echo(f"Wrote {index}")
+    if serve:
+        with loopback_server(out, port) as server:
+            url = f"http://127.0.0.1:{server.server_port}/"
+            say(f"Serving {url}" + (f" and {url}asv/" if (out / "asv").is_dir() else ""))
+            try:
+                server.serve_forever()
+            except KeyboardInterrupt:
+                say("Stopped.")

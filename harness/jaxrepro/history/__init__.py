@@ -1,0 +1,1 @@
+"""Stored runs, gathered by reproducer and release, and what changes between releases."""

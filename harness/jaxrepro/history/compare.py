@@ -1,0 +1,113 @@
+"""What changes from one release to another, by the stored runs."""
+
+import statistics
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from jaxrepro.history.matrix import NO_JAX, Cell, Matrix, Row, Run
+from jaxrepro.history.noise import has_changed, pooled_spread
+
+
+@dataclass(frozen=True)
+class BugChange:
+    change: Literal["comes", "goes", "differs", "stays"]
+    row: Row
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class TimingChange:
+    row: Row
+    metric: str
+    before: list[float]
+    after: list[float]
+
+    @property
+    def ratio(self) -> float:
+        return statistics.median(self.after) / statistics.median(self.before)
+
+
+@dataclass
+class Comparison:
+    machine: str | None  # whose timings were compared
+    bugs: list[BugChange] = field(default_factory=list)
+    timings: list[TimingChange] = field(default_factory=list)
+    outcomes_compared: int = 0
+    timings_compared: int = 0
+    one_sided: list[Row] = field(default_factory=list)  # ran on only one of the two
+
+
+def describe_runs(runs: list[Run]) -> str:
+    counts = Counter(f"{run.outcome} ({run.kind})" if run.kind else run.outcome for run in runs)
+    return ", ".join(f"{text} {count}/{len(runs)}" for text, count in counts.most_common())
+
+
+def _sittings(cell: Cell) -> tuple[Cell, Cell]:
+    """Its last two sweeps."""
+    order = dict.fromkeys(run.sweep for run in sorted(cell.runs, key=lambda run: run.started))
+    earlier, later = [None, None, *order][-2:]
+    return (
+        Cell([run for run in cell.runs if run.sweep == earlier]),
+        Cell([run for run in cell.runs if run.sweep == later]),
+    )
+
+
+def _verdicts(before: Cell, after: Cell, machine: str) -> tuple[list[Run], list[Run]]:
+    """From one machine where it has both, so that the release is all that differs."""
+    for source in (machine, *sorted({run.machine for run in before.runs}), None):
+        sides = [
+            [r for r in cell.counted(source) if r.outcome != "skip"] for cell in (before, after)
+        ]
+        if all(sides):
+            break
+    return sides[0], sides[1]
+
+
+def _bug_change(row: Row, before: list[Run], after: list[Run]) -> BugChange | None:
+    was, now = (
+        {(r.outcome, r.kind) for r in runs if r.outcome != "pass"} for runs in (before, after)
+    )
+    texts = describe_runs(before), describe_runs(after)
+    if was and now:
+        return BugChange("stays" if was & now else "differs", row, *texts)
+    return BugChange("comes" if now else "goes", row, *texts) if was or now else None
+
+
+def _timing_pairs(row: Row, before: Cell, after: Cell, machine: str) -> Iterator[TimingChange]:
+    # A benchmark's wall time is its set-up and its loops' fixed length, and means nothing.
+    built_in = () if row.is_timing else ("wall_s", "peak_rss_mb")
+    for metric in (*built_in, *row.metric_names()):
+        old, new = (cell.samples(metric, machine, alone=True) for cell in (before, after))
+        if old and new:
+            yield TimingChange(row, metric, old, new)
+
+
+def compare(matrix: Matrix, old: str, new: str, this_machine: str) -> Comparison:
+    """A release against itself compares its last two sweeps, which shows the noise."""
+    result = Comparison(matrix.timing_machine((old, new), this_machine))
+    for row in matrix.rows:
+        if NO_JAX in row.cells:
+            continue
+        before, after = row.cells.get(old, Cell()), row.cells.get(new, Cell())
+        if old == new:
+            before, after = _sittings(after)
+        was, now = _verdicts(before, after, this_machine)
+        if was and now:
+            result.outcomes_compared += 1
+            result.bugs += filter(None, [_bug_change(row, was, now)])
+        elif was or now:
+            result.one_sided.append(row)
+        if (machine := result.machine) is None:
+            continue
+        others = [cell for release, cell in row.cells.items() if release not in (old, new)]
+        for pair in _timing_pairs(row, before, after, machine):
+            result.timings_compared += 1
+            groups = [cell.samples(pair.metric, machine, alone=True) for cell in others]
+            if has_changed(
+                pair.before, pair.after, pooled_spread([*groups, pair.before, pair.after])
+            ):
+                result.timings.append(pair)
+    return result

@@ -1,0 +1,148 @@
+"""Fold the store into rows and cells. Reports, comparisons and asv all read this one view."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from jaxrepro.corpus.facts import Config
+from jaxrepro.corpus.targets import Target
+from jaxrepro.machine import Machine
+from jaxrepro.runner.job import recipe
+from jaxrepro.runner.record import Record
+
+NO_JAX = "no jax"
+BUILT_IN_METRICS = ("wall_s", "cpu_s", "peak_rss_mb")
+MAX_EXAMPLES = 5
+
+
+class Run(NamedTuple):
+    """The few fields of a record that are kept for every run."""
+
+    id: str
+    started: str
+    machine: str
+    sweep: str
+    alone: bool
+    outcome: str
+    kind: str | None
+    values: dict[str, float]  # wall_s, cpu_s, peak_rss_mb and the script's metrics
+
+
+def run_of(record: Record) -> Run:
+    measured = {"wall_s": record["wall_s"], "cpu_s": record["cpu_s"]}
+    return Run(
+        record["id"],
+        record["started"],
+        record["machine"]["id"],
+        record.get("sweep", ""),
+        record["alone"],
+        record["outcome"],
+        record["kind"],
+        measured | {"peak_rss_mb": record["peak_rss_mb"]} | record["metrics"],
+    )
+
+
+@dataclass
+class Cell:
+    runs: list[Run] = field(default_factory=list)
+    # The latest record of each way in which it ended, as JSON: a tenth of the memory.
+    examples: dict[str, str] = field(default_factory=dict)
+
+    def counted(self, machine: str | None = None) -> list[Run]:
+        """A skip says nothing once the job has run somewhere, such as on a machine with a GPU."""
+        runs = [run for run in self.runs if machine in (None, run.machine)]
+        return [run for run in runs if run.outcome != "skip"] or runs
+
+    def endings(self) -> Counter[tuple[str, str | None]]:
+        return Counter((run.outcome, run.kind) for run in self.counted())
+
+    def samples(self, metric: str, machine: str, *, alone: bool = False) -> list[float]:
+        return [
+            run.values[metric] for run in self.passes(machine, alone=alone) if metric in run.values
+        ]
+
+    def passes(self, machine: str, *, alone: bool = False) -> list[Run]:
+        """Runs that had the cores alone are never pooled with runs that shared them."""
+        passes = [run for run in self.runs if run.machine == machine and run.outcome == "pass"]
+        apart = [run for run in passes if run.alone]
+        return apart if apart or alone else passes
+
+
+@dataclass
+class Row:
+    repro: str
+    config_name: str
+    variant: str
+    recipe: str
+    target: Target | None = None  # None for a user's script or command
+    config: Config = field(default_factory=Config)
+    cells: dict[str, Cell] = field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        return f"{self.config_name} + {self.variant}" if self.variant else self.config_name
+
+    @property
+    def is_timing(self) -> bool:
+        return self.target is not None and self.target.origin == "timing"
+
+    def metric_names(self) -> list[str]:
+        """The script's own, stated or seen."""
+        stated = self.target.facts.metrics if self.target else ()
+        seen = (name for cell in self.cells.values() for run in cell.runs for name in run.values)
+        return [name for name in dict.fromkeys((*stated, *seen)) if name not in BUILT_IN_METRICS]
+
+
+class Matrix:
+    def __init__(self, targets: Iterable[Target], *, keep_examples: bool = False) -> None:
+        self.machines: dict[str, Machine] = {}
+        self.outdated = 0  # runs of a reproducer whose code or configuration has changed since
+        self._keep_examples = keep_examples
+        self._stated = {
+            (target.name, config.name): Row(
+                target.name, config.name, "", recipe(target, config), target, config
+            )
+            for target in targets
+            for config in target.facts.configs
+        }
+        self._rows = {(r.repro, r.config_name, "", r.recipe): r for r in self._stated.values()}
+
+    @property
+    def rows(self) -> list[Row]:
+        """In the corpus's order, each variant after its configuration, the user's own last."""
+        order = {key: index for index, key in enumerate(self._stated)}
+        return sorted(
+            self._rows.values(),
+            key=lambda r: (order.get((r.repro, r.config_name), len(order)), r.repro, r.label),
+        )
+
+    def extend(self, records: Iterable[Record]) -> "Matrix":
+        for record in records:
+            self.add(record)
+        return self
+
+    def add(self, record: Record) -> None:
+        key = record["repro"], record["config"], record["variant"], record["recipe"]
+        if (row := self._rows.get(key)) is None:
+            stated = self._stated.get(key[:2])
+            if stated and stated.recipe != record["recipe"]:
+                self.outdated += 1
+                return
+            row = self._rows[key] = Row(*key, stated.target, stated.config) if stated else Row(*key)
+        self.machines[record["machine"]["id"]] = record["machine"]
+        cell = row.cells.setdefault(record["jax"] or NO_JAX, Cell())
+        cell.runs.append(run_of(record))
+        if self._keep_examples:
+            ending = record["signature"] or record["outcome"]
+            if ending in cell.examples or len(cell.examples) < MAX_EXAMPLES:
+                cell.examples[ending] = json.dumps(record)
+
+    def timing_machine(self, releases: Iterable[str], preferred: str) -> str | None:
+        """A machine that has timed all of these releases."""
+        candidates = set(self.machines)
+        for release in releases:
+            cells = (row.cells[release] for row in self._rows.values() if release in row.cells)
+            candidates &= {run.machine for cell in cells for run in cell.runs if run.alone}
+        return preferred if preferred in candidates else min(candidates, default=None)

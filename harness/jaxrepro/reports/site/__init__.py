@@ -1,0 +1,1 @@
+"""The static site: the matrix of reproducers and releases, and the timings."""
