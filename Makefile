@@ -11,12 +11,17 @@ ifdef PIP_INDEX_URL
 export UV_DEFAULT_INDEX ?= $(PIP_INDEX_URL)
 endif
 
-.PHONY: setup run-all test lint bench clean
+.PHONY: setup run-all site test lint bench clean
 
 setup: $(READY)
+	@$(BIN)/python -m jaxrepro.asv_plugin.offline
 
 run-all: $(READY)
 	@$(BIN)/jaxrepro run --jax '$(JAX)' $(ARGS)
+
+site: $(READY)
+	@$(BIN)/asv publish
+	@$(BIN)/jaxrepro report --out site --serve $(ARGS)
 
 test: lint
 	$(BIN)/pytest $(ARGS)

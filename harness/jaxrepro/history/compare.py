@@ -87,7 +87,7 @@ def _timing_pairs(row: Row, before: Cell, after: Cell, machine: str) -> Iterator
 
 def compare(matrix: Matrix, old: str, new: str, this_machine: str) -> Comparison:
     """A release against itself compares its last two sweeps, which shows the noise."""
-    result = Comparison(matrix.timing_machine((old, new), this_machine))
+    result = Comparison(matrix.machine_with((old, new), this_machine, timed=True))
     for row in matrix.rows:
         if NO_JAX in row.cells:
             continue

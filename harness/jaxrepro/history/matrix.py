@@ -139,10 +139,13 @@ class Matrix:
             if ending in cell.examples or len(cell.examples) < MAX_EXAMPLES:
                 cell.examples[ending] = json.dumps(record)
 
-    def timing_machine(self, releases: Iterable[str], preferred: str) -> str | None:
-        """A machine that has timed all of these releases."""
+    def machine_with(
+        self, releases: Iterable[str], preferred: str, *, timed: bool = False
+    ) -> str | None:
+        """A machine that has run, or timed, all of these releases."""
         candidates = set(self.machines)
         for release in releases:
             cells = (row.cells[release] for row in self._rows.values() if release in row.cells)
-            candidates &= {run.machine for cell in cells for run in cell.runs if run.alone}
+            runs = (run for cell in cells for run in cell.runs)
+            candidates &= {run.machine for run in runs if run.alone or not timed}
         return preferred if preferred in candidates else min(candidates, default=None)

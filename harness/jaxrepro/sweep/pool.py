@@ -44,7 +44,9 @@ Event = Installing | Done | NotRun
 class Pool:
     """Each record is stored before it is announced. Leaving the iterator ends every job."""
 
-    def __init__(self, store: Store, slots: int | None = None, sweep: str | None = None) -> None:
+    def __init__(
+        self, store: Store | None, slots: int | None = None, sweep: str | None = None
+    ) -> None:
         self._store, self._sweep = store, sweep
         self._slots = slots or usable_cores()
         self._memory = available_memory()
@@ -79,7 +81,8 @@ class Pool:
             record = run_job(job, stop, lambda spec: events.put(Installing(spec)))
             if self._sweep:
                 record["sweep"] = self._sweep
-            self._store.append(record)
+            if self._store:
+                self._store.append(record)
             events.put(Done(job, record))
         except (CannotInstall, CannotInstallAnything) as trouble:
             events.put(NotRun(job, trouble))

@@ -1,0 +1,1 @@
+"""Makes stock asv treat jax releases as commits, and the store as its history. See docs/asv.md."""

@@ -1,0 +1,112 @@
+"""What asv tracks for each row of the matrix, and its value from the stored runs."""
+
+import functools
+import math
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from asv.console import log
+
+from jaxrepro import paths
+from jaxrepro.asv_plugin.repo import version_of
+from jaxrepro.history.load import load_matrix
+from jaxrepro.history.matrix import NO_JAX, Cell, Matrix, Row
+from jaxrepro.machine import this_machine
+from jaxrepro.store.files import Store
+
+SHARES = {
+    "passed": ("pass",),
+    "hung": ("hang",),
+    "crashed": ("crash",),
+    "failed": ("fail", "error"),
+}
+_BUILT_IN = {"seconds": "wall_s", "peak_memory": "peak_rss_mb"}
+
+Value = float | dict[str, object]  # a share, NaN, or samples for asv's own statistics
+
+
+@functools.cache
+def store() -> Store:
+    return Store(paths.results_dir(), warn=log.warning)
+
+
+@functools.cache
+def history() -> Matrix:
+    return load_matrix(store())
+
+
+def _identifier(text: str) -> str:
+    return re.sub(r"\W", "_", text, flags=re.ASCII)
+
+
+@dataclass(frozen=True)
+class Series:
+    row: Row
+    what: str  # a key of SHARES or _BUILT_IN, or the name of a METRIC
+
+    @property
+    def group(self) -> list[str]:
+        row = self.row
+        if not row.is_timing:
+            return [row.repro, row.config_name]
+        return ["timing", row.repro] + [row.config_name] * (row.config_name != "default")
+
+    @property
+    def name(self) -> str:
+        return ".".join(map(_identifier, [*self.group, f"track_{self.what}"]))
+
+    @property
+    def metric(self) -> str:
+        return _BUILT_IN.get(self.what, self.what)
+
+    @property
+    def unit(self) -> str:
+        if self.what in SHARES:
+            return "share of runs"
+        return {"s": "seconds", "mb": "bytes"}.get(self.metric.rpartition("_")[2], "unit")
+
+    def cell(self, release: str) -> Cell:
+        # A script without jax holds for every release, so that its line can be seen.
+        return self.row.cells.get(release) or self.row.cells.get(NO_JAX) or Cell()
+
+    def value(self, release: str, machine: str) -> Value:
+        cell = self.cell(release)
+        if self.what in SHARES:
+            outcomes = [run.outcome for run in cell.counted(machine) if run.outcome != "skip"]
+            hits = sum(outcome in SHARES[self.what] for outcome in outcomes)
+            return hits / len(outcomes) if outcomes else math.nan
+        scale = 2**20 if self.unit == "bytes" else 1
+        samples = [value * scale for value in cell.samples(self.metric, machine)]
+        return {"samples": samples, "number": 1} if samples else math.nan
+
+
+@functools.cache
+def all_series() -> dict[str, Series]:
+    found = []
+    for row in history().rows:
+        if row.target and not row.variant:
+            # A timing that hangs or crashes must show too, but its wall time means nothing.
+            common = (*SHARES, *(() if row.is_timing else _BUILT_IN))
+            found += [Series(row, what) for what in (*common, *row.metric_names())]
+    return {series.name: series for series in reversed(found)}
+
+
+def _benchmark(series: Series) -> Callable[[], Value]:
+    def track() -> Value:
+        return series.value(version_of(os.environ["ASV_COMMIT"]), this_machine()["id"])
+
+    row = series.row
+    track.__dict__.update(
+        benchmark_name=series.name,
+        pretty_name=" ".join([*series.group[1:], series.what]),
+        pretty_source=f"jaxrepro run {row.repro} --config {row.config_name}",
+        unit=series.unit,
+        version=row.recipe,  # an edited script starts a new series
+    )
+    return track
+
+
+def benchmark_functions() -> dict[str, Callable[[], Value]]:
+    return {_identifier(name): _benchmark(series) for name, series in all_series().items()}

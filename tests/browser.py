@@ -1,0 +1,31 @@
+"""Headless Chromium that fails a test on any script error or request to another host."""
+
+import contextlib
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+
+@contextlib.contextmanager
+def offline_page():
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    chromium = next(filter(None, map(shutil.which, names)), None)
+    if chromium is None:
+        assert not os.environ.get("CI"), ".ci/run should have installed Chromium"
+        pytest.skip("no Chromium on PATH")
+    problems = []
+
+    def refuse(route):
+        problems.append(route.request.url)
+        route.abort()
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+        page = browser.new_page(viewport={"width": 1400, "height": 900})
+        page.route(lambda url: not url.startswith(("file:", "data:", "http://127.0.0.1:")), refuse)
+        page.on("pageerror", lambda error: problems.append(str(error)))
+        yield page
+        browser.close()
+    assert problems == []

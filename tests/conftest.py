@@ -1,0 +1,117 @@
+import json
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from jaxrepro.runner.variables import tuning_in_shell
+
+ROOT = Path(__file__).resolve().parent.parent
+BIN = Path(sys.executable).parent
+# Scripts that need no jax run in this interpreter, and so install nothing.
+HERE = ("--python", sys.executable)
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=100, database=None
+)
+settings.load_profile("seeded")
+
+
+class Result(subprocess.CompletedProcess):
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.stdout.splitlines()]
+
+
+class Workspace:
+    """A folder to stand in, with its own store, and the real command."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.results = folder / "results"
+        self.env = {
+            name: value for name, value in os.environ.items() if name not in tuning_in_shell()
+        }
+        self.env["JAXREPRO_RESULTS"] = str(self.results)
+
+    def script(self, source, name="script.py"):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(source).lstrip("\n"))
+        return name
+
+    def start(self, *args, program="jaxrepro", env=None, prefix=(), **options):
+        return subprocess.Popen(
+            [*prefix, BIN / program, *map(str, args)],
+            cwd=self.folder,
+            env=self.env | (env or {}),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            **options,
+        )
+
+    def __call__(self, *args, status=None, **options):
+        with self.start(*args, **options) as process:
+            try:
+                result = Result(args, 0, *process.communicate(timeout=600))
+            finally:
+                process.kill()
+        result.returncode = process.returncode
+        if status is not None:
+            assert result.returncode == status, result.stdout + result.stderr
+        return result
+
+    def run(self, source, *flags, **options):
+        """The record of one run of a script with no jax."""
+        result = self("run", self.script(source), *HERE, "--json", *flags, **options)
+        assert len(result.lines) == 1, result.stderr
+        return result.lines[0]
+
+    def stored(self):
+        files = sorted(self.results.glob("runs/*/*.jsonl"))
+        return [json.loads(line) for file in files for line in file.read_text().splitlines()]
+
+    def store(self, records):
+        file = self.results / "runs/any/records.jsonl"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with file.open("a") as out:
+            out.writelines(json.dumps(record) + "\n" for record in records)
+
+
+@pytest.fixture
+def jaxrepro(tmp_path):
+    return Workspace(tmp_path)
+
+
+def eventually(condition, patience_s=60):
+    deadline = time.monotonic() + patience_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return value
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def functions_in(record):
+    return {frame["function"] for stack in record["stacks"] for frame in stack["frames"]}
+
+
+def in_namespace(setup):
+    """A command prefix that first runs `setup` as root of a private mount namespace."""
+    unshare = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
+    if subprocess.run([*unshare, "sh", "-c", setup], capture_output=True).returncode:
+        pytest.skip("this machine allows no private mount namespace")
+    return [*unshare, "sh", "-c", f'{setup} && exec "$@"', "sh"]

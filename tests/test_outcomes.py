@@ -1,0 +1,211 @@
+"""Every outcome and kind, from real processes."""
+
+import os
+import sys
+
+import pytest
+
+from conftest import HERE, eventually, functions_in, in_namespace
+from quiet_scripts import QUIET_SCRIPTS
+
+ENDINGS = {
+    "pass": ("print('fine')", "pass", None),
+    "assert": ("assert 1 == 2, 'wrong'", "fail", None),
+    "exception": ("{}['x']", "error", "KeyError"),
+    "syntax": ("def (", "error", "SyntaxError"),
+    "interrupt": ("raise KeyboardInterrupt", "error", "KeyboardInterrupt"),
+    "status": ("raise SystemExit(5)", "error", "5"),
+    "status_like_a_signal": ("raise SystemExit(139)", "error", "139"),
+    "printed_traceback": ("print('AssertionError: no'); raise SystemExit(1)", "error", "1"),
+    "library_assertion": (
+        "import heapq, threading; threading.Thread(group=1)",
+        "error",
+        "AssertionError",
+    ),
+    "skip": ("print('no such API'); raise SystemExit(77)", "skip", None),
+    "segfault": ("import ctypes; ctypes.string_at(0)", "crash", "SIGSEGV"),
+    "abort": ("import os; os.abort()", "crash", "SIGABRT"),
+    "killed": ("import os; os.kill(os.getpid(), 9)", "crash", "SIGKILL"),
+    "kills_its_group": ("import os; os.killpg(0, 15)", "crash", "SIGTERM"),
+}
+DEADLOCKS = {
+    "two_locks": """
+        import threading
+        a, b, both = threading.Lock(), threading.Lock(), threading.Barrier(2)
+        def stuck(first, second):
+            with first:
+                both.wait()
+                second.acquire()
+        threading.Thread(target=stuck, args=(a, b)).start()
+        stuck(b, a)
+    """,
+    "in_a_pool_worker": """
+        import multiprocessing, threading
+        def stuck():
+            threading.Event().wait()
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            pool.apply(stuck)
+    """,
+    "full_pipe": """
+        import subprocess, sys
+        def stuck():
+            subprocess.Popen([sys.executable, "-c", "print('x' * 10**6)"], stdout=-1).wait()
+        stuck()
+    """,
+    "holding_the_gil": """
+        import ctypes, threading
+        def spin():
+            while True: pass
+        def stuck():
+            libc, mutex = ctypes.PyDLL(None), ctypes.create_string_buffer(64)
+            libc.pthread_mutex_lock(mutex)
+            libc.pthread_mutex_lock(mutex)
+        threading.Thread(target=spin).start()
+        stuck()
+    """,
+}
+
+
+@pytest.mark.parametrize(("source", "outcome", "kind"), ENDINGS.values(), ids=ENDINGS)
+def test_ending(jaxrepro, source, outcome, kind):
+    result = jaxrepro("run", jaxrepro.script(source), *HERE, "--json")
+    (record,) = result.lines
+    assert (record["outcome"], record["kind"]) == (outcome, kind)
+    assert result.returncode == (outcome not in ("pass", "skip"))
+    assert (record["signature"] is None) == (outcome in ("pass", "skip"))
+
+
+def test_a_skip_keeps_its_reason(jaxrepro):
+    assert jaxrepro.run(ENDINGS["skip"][0])["message"] == "no such API"
+
+
+@pytest.mark.parametrize("source", DEADLOCKS.values(), ids=DEADLOCKS)
+def test_deadlock_is_called_before_the_timeout(jaxrepro, source):
+    record = jaxrepro.run(source, "--timeout", 100)
+    assert (record["outcome"], record["kind"], record["notes"]) == ("hang", "deadlock", [])
+    assert record["wall_s"] < record["timeout_s"]
+    assert "stuck" in functions_in(record)
+
+
+@pytest.mark.parametrize(
+    ("source", "kind"),
+    [
+        ("while True: pass", "busy"),
+        ("import time; time.sleep(99)", "waiting"),
+        ("import threading as t; t.Thread(target=t.Event().wait).start()", "exit"),
+        ("import atexit, time; atexit.register(time.sleep, 99)", "exit"),
+    ],
+)
+def test_other_hangs(jaxrepro, source, kind):
+    record = jaxrepro.run(source, "--timeout", 2)
+    assert (record["outcome"], record["kind"]) == ("hang", kind)
+    assert record["stacks"]
+
+
+def test_quiet_scripts_are_healthy(jaxrepro):
+    scripts = [
+        jaxrepro.script(source, f"quiet_{name}.py") for name, source in QUIET_SCRIPTS.items()
+    ]
+    result = jaxrepro("run", *scripts, *HERE, "--json", "--jobs", len(scripts))
+    assert {r["repro"]: r["outcome"] for r in result.lines} == dict.fromkeys(scripts, "pass")
+
+
+@pytest.mark.parametrize("way", ["fifo", "semaphore"])
+def test_waiting_for_a_process_outside_the_run_is_no_deadlock(jaxrepro, way):
+    os.mkfifo(jaxrepro.folder / "fifo")
+    source = {
+        "fifo": "import os; os.read(os.open('fifo', os.O_RDWR), 1)",
+        "semaphore": f"""
+            import _multiprocessing
+            _multiprocessing.SemLock(1, 0, 1, "/jaxrepro-test-{os.getpid()}", False).acquire()
+        """,
+    }[way]
+    try:
+        assert jaxrepro.run(source, "--timeout", 3)["kind"] == "waiting"
+    finally:
+        if way == "semaphore":
+            os.unlink(f"/dev/shm/sem.jaxrepro-test-{os.getpid()}")
+
+
+def test_when_in_doubt_the_timeout_decides_and_says_so(jaxrepro):
+    source = "import signal, threading; signal.signal(14, print); threading.Event().wait()"
+    record = jaxrepro.run(source, "--timeout", 3)
+    assert record["kind"] == "waiting"
+    assert "SIGALRM" in record["notes"][0]
+
+
+def test_stacks_need_no_right_to_ptrace(jaxrepro):
+    """A process that is not dumpable hides its waits from anyone without CAP_SYS_PTRACE."""
+    drop = ["setpriv", "--bounding-set=-sys_ptrace"] if os.geteuid() == 0 else []
+    source = """
+        import ctypes, threading
+        ctypes.CDLL(None).prctl(4, 0, 0, 0, 0)
+        def stuck(): threading.Event().wait()
+        stuck()
+    """
+    record = jaxrepro.run(source, "--timeout", 3, prefix=drop)
+    assert (record["kind"], "stuck" in functions_in(record)) == ("waiting", True)
+    assert "no permission" in record["notes"][0]
+
+
+def test_without_proc_the_timeout_decides(jaxrepro):
+    hidden = in_namespace("mount -t tmpfs none /proc")
+    record = jaxrepro.run(DEADLOCKS["two_locks"], "--timeout", 2, prefix=hidden)
+    assert record["outcome"] == "hang"
+    assert "no /proc" in record["notes"][0]
+
+
+def test_a_suspended_harness_does_not_blame_the_script(jaxrepro):
+    source = """
+        import time
+        open("started", "w").close()
+        time.sleep(0.3)
+        print("x" * 10**6)
+        time.sleep(0.3)
+    """
+    harness = jaxrepro.start("run", jaxrepro.script(source), *HERE, "--timeout", 4)
+    eventually((jaxrepro.folder / "started").exists)
+    os.system(f"kill -STOP {harness.pid}; sleep 4.5; kill -CONT {harness.pid}")
+    harness.communicate()
+    assert jaxrepro.stored()[0]["outcome"] == "pass"
+
+
+def test_memory_limit_counts_the_whole_tree(jaxrepro):
+    source = "import os, time; os.fork(); os.fork(); x = b'x' * 80_000_000; time.sleep(99)"
+    record = jaxrepro.run(source, "--memory", "200M", "--timeout", 30)
+    assert (record["outcome"], record["kind"]) == ("crash", "memory")
+    assert record["stacks"]
+
+
+def test_memory_that_forks_share_counts_once(jaxrepro):
+    source = "import os, time; x = b'x' * 80_000_000; os.fork(); os.fork(); time.sleep(1)"
+    assert jaxrepro.run(source, "--memory", "200M")["outcome"] == "pass"
+
+
+def test_a_crash_keeps_every_thread_and_the_last_output(jaxrepro):
+    record = jaxrepro.run("""
+        import ctypes, threading
+        ready = threading.Event()
+        def bystander(): ready.set(); threading.Event().wait()
+        threading.Thread(target=bystander).start(); ready.wait()
+        print("x" * 100_000, "last words", end="")
+        def culprit(): ctypes.string_at(0)
+        culprit()
+    """)
+    assert {"bystander", "culprit"} <= functions_in(record)
+    assert record["output"].endswith("last words")
+    shown = jaxrepro("show", record["id"], status=0).stdout
+    assert "def culprit(): ctypes.string_at(0)" in shown
+    assert "last words" in shown
+    assert not list(jaxrepro.folder.glob("core*"))
+
+
+def test_a_crash_behind_a_shell_is_a_crash(jaxrepro):
+    command = f"{sys.executable} -c 'import os; os.abort()'; exit $?"
+    (record,) = jaxrepro("run", "--command", command, *HERE, "--json").lines
+    assert (record["outcome"], record["kind"]) == ("crash", "SIGABRT")
+
+
+def test_a_finished_python_does_not_make_a_later_hang_an_exit(jaxrepro):
+    flags = ("--command", "python -c pass; sleep 99", "--timeout", 1.5)
+    assert jaxrepro("run", *flags, *HERE, "--json").lines[0]["kind"] == "waiting"

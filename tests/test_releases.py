@@ -1,0 +1,48 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from packaging.version import Version
+
+from jaxrepro.errors import UsageError
+from jaxrepro.releases.refresh import refreshed
+from jaxrepro.releases.spec import VersionRanges, select
+from jaxrepro.releases.table import ReleaseTable, load_table
+
+TABLE = load_table()
+VERSIONS = [release.version for release in TABLE.releases]
+
+
+def versions(spec):
+    return [release.version for release in select(TABLE, spec)]
+
+
+def test_the_tables_traps():
+    assert sorted(VERSIONS, key=Version) == VERSIONS
+    assert len(versions("0.4.18..0.12.1")) == 47
+    assert versions("0.4.31..0.4.33") == ["0.4.31", "0.4.33"]
+    assert versions("0.9.0") == ["0.9.0"]
+    assert versions("0.10.0, v0.9.0.1,0.10") == ["0.9.0.1", "0.10.0"]
+    assert [release.jaxlib for release in select(TABLE, "0.4.37,0.5.2")] == ["0.4.36", "0.5.1"]
+
+
+@given(st.lists(st.tuples(st.sampled_from(VERSIONS), st.sampled_from(VERSIONS)), min_size=1))
+def test_a_spec_and_a_stated_range_name_the_same_releases(pairs):
+    spec = ",".join("..".join(sorted(pair, key=Version)) for pair in pairs)
+    assert versions(spec) == [v for v in VERSIONS if v in VersionRanges.parse(spec)]
+    assert {end for pair in pairs for end in pair} <= set(versions(spec))
+
+
+@given(st.text("0123456789.,latesv ", max_size=15))
+def test_any_spec_gives_releases_or_a_usage_error(spec):
+    try:
+        assert versions(spec)
+    except UsageError as error:
+        assert error.next_step
+
+
+@pytest.mark.parametrize("missing", ["0.4.37", "0.8.3"])
+def test_refresh_finds_a_release_and_the_pins_of_its_day(missing):
+    without = ReleaseTable([r for r in TABLE.releases if r.version != missing], {})
+    table = refreshed(without, lambda message: None)
+    assert select(table, missing) == select(TABLE, missing)
+    assert "yanked" in table.unavailable["0.4.32"]
