@@ -1,7 +1,9 @@
 PYTHON ?= python3
-JAX ?= 0.4.30,0.4.38,0.8.2,latest
+JAX ?=
+TARGET ?= callback_reenters_jax
 ARGS ?=
 
+TELLING_RELEASES := 0.4.30,0.4.38,0.8.2,latest
 BIN := .venv/bin
 READY := .venv/.ready
 UV := .tools/bin/uv
@@ -11,13 +13,16 @@ ifdef PIP_INDEX_URL
 export UV_DEFAULT_INDEX ?= $(PIP_INDEX_URL)
 endif
 
-.PHONY: setup run-all site test lint bench clean
+.PHONY: setup run-all bisect site test lint bench clean
 
 setup: $(READY)
 	@$(BIN)/python -m jaxrepro.asv_plugin.offline
 
 run-all: $(READY)
-	@$(BIN)/jaxrepro run --jax '$(JAX)' $(ARGS)
+	@$(BIN)/jaxrepro run --jax '$(or $(JAX),$(TELLING_RELEASES))' $(ARGS)
+
+bisect: $(READY)
+	@$(BIN)/jaxrepro bisect '$(TARGET)' $(if $(JAX),--jax '$(JAX)') $(ARGS)
 
 site: $(READY)
 	@$(BIN)/asv publish

@@ -8,7 +8,10 @@
 # timeout = 20
 #
 # [tool.jaxrepro.configs.default]
-# expect = [{ outcome = "crash", kind = "SIGABRT", flaky = true }]
+# expect = [
+#   { outcome = "crash", kind = ["SIGABRT", "SIGSEGV"], flaky = true },
+#   { outcome = "error", kind = "1", flaky = true },
+# ]
 #
 # [tool.jaxrepro.configs.one_thread]
 # role = "control"
@@ -18,8 +21,9 @@
 """In each of two processes, two threads run collectives of different sizes over the same mesh.
 
 Nothing makes the processes launch them in the same order, so gloo pairs one process's small
-message with the other's large one. We know of no report of this. It is near the report behind
-shard_map_threads, but nothing shows that it is that crash.
+message with the other's large one. Now and then the threads collide earlier, while connecting, and
+that raises instead. We know of no report of this. It is near the report behind shard_map_threads,
+but nothing shows that it is that crash.
 """
 
 import functools

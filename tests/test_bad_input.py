@@ -9,7 +9,7 @@ BAD_COMMANDS = [
     (["run", "--jax", ""], "not a jax version"),
     (["run", "--jax", "0.5.0..0.4.30"], "runs backwards"),
     (["run", "nothing.py"], "no script or reproducer"),
-    (["run", "callback"], "Did you mean callback_re"),
+    (["run", "callback"], "callback_reenters_jax?"),
     (["run", "."], "not a regular file"),
     (["run", "ok.py", "--python", "/no/python"], "no interpreter"),
     (["run", "ok.py", "--python", "/bin/true"], "not a working Python"),

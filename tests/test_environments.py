@@ -9,7 +9,8 @@ from jaxrepro.runner import procfs
 
 
 def needing(package, body="pass"):
-    return f'# /// script\n# dependencies = ["{package}"]\n# [tool.jaxrepro]\n# jax = false\n# ///\n{body}\n'
+    block = f'# dependencies = ["{package}"]\n# [tool.jaxrepro]\n# jax = false'
+    return f"# /// script\n{block}\n# ///\n{body}\n"
 
 
 @pytest.fixture
@@ -36,7 +37,8 @@ def test_two_commands_build_one_environment_once(jaxrepro, cache):
 
 def test_the_limit_evicts_all_but_what_is_in_use(jaxrepro, cache):
     jaxrepro.env["JAXREPRO_CACHE_LIMIT"] = "1K"
-    body = "import os, time\nopen('busy', 'w')\nwhile os.path.exists('busy'): time.sleep(0.1)\nimport six"
+    wait = "while os.path.exists('busy'): time.sleep(0.1)"
+    body = f"import os, time\nopen('busy', 'w')\n{wait}\nimport six"
     busy = jaxrepro.start("run", jaxrepro.script(needing("six==1.16.0", body), "busy.py"))
     eventually((jaxrepro.folder / "busy").exists)
     for version in ("1.15.0", "1.14.0"):

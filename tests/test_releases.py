@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -44,5 +46,5 @@ def test_any_spec_gives_releases_or_a_usage_error(spec):
 def test_refresh_finds_a_release_and_the_pins_of_its_day(missing):
     without = ReleaseTable([r for r in TABLE.releases if r.version != missing], {})
     table = refreshed(without, lambda message: None)
-    assert select(table, missing) == select(TABLE, missing)
+    assert select(table, missing) == [replace(select(TABLE, missing)[0], xla=None)]
     assert "yanked" in table.unavailable["0.4.32"]

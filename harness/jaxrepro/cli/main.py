@@ -15,6 +15,8 @@ INTERRUPTED = 130
 COMMANDS = {
     "run": "Run reproducers, scripts or a command across releases.",
     "time": "Time the benchmarks, or a script, with the cores to itself.",
+    "bisect": "Find the release, package and commit where something changes.",
+    "check": "Give one verdict as an exit status, for git bisect and reducers.",
     "compare": "Say what changes from one release to another.",
     "report": "Write the results as a static site.",
     "show": "Print a stored run: its stacks, output and settings.",

@@ -9,15 +9,13 @@ from typing import Any
 import click
 
 from jaxrepro.cli.output import json_option, results_option, say
-from jaxrepro.corpus.facts import OptionValue
+from jaxrepro.corpus.facts import Config, OptionValue
 from jaxrepro.corpus.targets import Target, command_target, find_target
-from jaxrepro.environments.environment import existing_environment
 from jaxrepro.environments.spec import parse_requirement
 from jaxrepro.errors import UsageError
-from jaxrepro.releases.spec import select
-from jaxrepro.releases.table import load_table
-from jaxrepro.runner.job import Overrides, Place
+from jaxrepro.runner.job import Overrides
 from jaxrepro.runner.variables import tuning_in_shell
+from jaxrepro.sweep.plan import select_configs
 from jaxrepro.units import parse_size
 
 _WORDS: dict[str, OptionValue] = {"true": True, "false": False, "none": None}
@@ -101,17 +99,18 @@ def named_targets(names: Sequence[str], shell_command: str | None) -> list[Targe
     return [command_target(shell_command)]
 
 
-def chosen_places(spec: str | None, python: str | None, overrides: Overrides) -> list[Place]:
-    if python is None:
-        return list(select(load_table(), "latest" if spec is None else spec))
-    if spec is not None:
-        raise UsageError("--jax and --python exclude each other.", "Give one of them.")
-    if overrides.packages:
+def one_target(
+    name: str | None, shell_command: str | None, config: str | None
+) -> tuple[Target, Config]:
+    targets = named_targets([] if name is None else [name], shell_command)
+    if not targets:
         raise UsageError(
-            "--with cannot be used with --python, which installs nothing.",
-            "Install the package there yourself, or use --jax.",
+            "There is nothing to run.", "Name a script or a reproducer, or give --command."
         )
-    return [existing_environment(python)]
+    first = targets[0].facts.configs[0].name
+    return select_configs(
+        targets, [first if config is None else config], named_by_user=True
+    ).chosen[0]
 
 
 def mention_shell_variables(targets: Sequence[Target]) -> None:

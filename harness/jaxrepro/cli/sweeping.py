@@ -11,8 +11,8 @@ from typing import Any
 import click
 
 from jaxrepro.cli.output import open_store, print_json, say
+from jaxrepro.cli.places import builds_options, chosen_places
 from jaxrepro.cli.running import (
-    chosen_places,
     mention_shell_variables,
     named_targets,
     running_options,
@@ -57,6 +57,7 @@ def sweep_options(function: Callable[..., int]) -> Callable[..., int]:
             "--jobs", type=click.IntRange(1, MAX_JOBS), help="Runs at once.  [default: cores]"
         ),
         click.option("--resume", is_flag=True, help="Run only what the store does not hold yet."),
+        builds_options,
         running_options,
     ]
     for option in reversed(options):
@@ -71,6 +72,8 @@ def sweep(
     names: tuple[str, ...],
     spec: str | None,
     python: str | None,
+    jaxlib: str | None,
+    source: str | None,
     configs: tuple[str, ...],
     tags: tuple[str, ...],
     include: tuple[str, ...],
@@ -88,7 +91,11 @@ def sweep(
     targets = named or everything()
     selection = select_configs(targets, configs, tags, include, named_by_user=bool(named))
     planned = plan_jobs(
-        selection.chosen, chosen_places(spec, python, overrides), overrides, repeat, alone=alone
+        selection.chosen,
+        chosen_places(spec, python, overrides, jaxlib, source),
+        overrides,
+        repeat,
+        alone=alone,
     )
     store = open_store(results)
     store.check_writable()

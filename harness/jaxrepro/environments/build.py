@@ -42,6 +42,17 @@ def folder_size(folder: Path, seen: set[int]) -> int:
     return total
 
 
+def compile_bytecode(
+    python: Path, folder: Path, stop: threading.Event | None, scratch: Path | None = None
+) -> None:
+    """Without it an import takes three times as long, and the first run skews a timing.
+
+    Some packages ship files that do not compile, so the status means nothing.
+    """
+    compile_all = ["-m", "compileall", "-qq", "-j0", "-x", "site-packages/.*/tests?/"]
+    run_tool([python, "-I", *compile_all, folder], stop=stop, scratch=scratch)
+
+
 def build(spec: EnvSpec, folder: Path, stop: threading.Event | None) -> None:
     """The result is relocatable, so that the caller can rename it into place when it is whole."""
     python = find_python(spec.python, stop)
@@ -52,10 +63,7 @@ def build(spec: EnvSpec, folder: Path, stop: threading.Event | None) -> None:
         steps.append(["pip", "install", "--python", interpreter, *wanted])
     for step in steps:
         uv("--quiet", *step, doing=f"install {spec.title}", stop=stop, scratch=folder)
-    # Without bytecode an import takes three times as long, and the first run skews a timing.
-    # Some packages ship files that do not compile, so the status means nothing.
-    compile_all = ["-m", "compileall", "-qq", "-j0", "-x", "site-packages/.*/tests?/"]
-    run_tool([interpreter, "-I", *compile_all, folder / "lib"], stop=stop, scratch=folder)
+    compile_bytecode(interpreter, folder / "lib", stop, scratch=folder)
     manifest = {
         "title": spec.title,
         "python": python.version,

@@ -1,6 +1,8 @@
 """What to install for a release and some extra packages. Nothing here installs anything."""
 
+import os
 import re
+import urllib.parse
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -27,11 +29,12 @@ class EnvSpec:
     # Exact versions that satisfy `requirements`; with them there is nothing to resolve.
     pins: tuple[str, ...] = ()
     past_cutoff: tuple[str, ...] = ()  # packages that the user pinned, whatever their date
+    wheel_stamps: tuple[str, ...] = ()  # a local wheel can be built again under its old name
     extras: tuple[str, ...] = field(default=(), compare=False)  # for messages
 
     @cached_property
     def name(self) -> str:
-        wanted = digest(self.python, self.requirements, self.cutoff, self.pins)
+        wanted = digest(self.python, self.requirements, self.cutoff, self.pins, *self.wheel_stamps)
         return f"jax-{self.jax}-{wanted[:8]}" if self.jax else f"no-jax-{wanted[:8]}"
 
     @property
@@ -47,6 +50,11 @@ def parse_requirement(text: str) -> Requirement:
         raise UsageError(
             f"{text!r} is not a requirement.", "Write it as pip would take it, like optax>=0.2."
         ) from None
+
+
+def _stamp(url: str) -> str:
+    stat = os.stat(urllib.parse.unquote(urllib.parse.urlsplit(url).path))
+    return f"{stat.st_size}@{stat.st_mtime_ns}"
 
 
 def _is_pinned(requirement: Requirement) -> bool:
@@ -80,16 +88,26 @@ def spec_for(release: Release | None, packages: Iterable[str] = (), python: str 
     # A requirement that the pins meet must still hold when the others force a new resolution.
     bounds = [r for r in wanted if r.specifier and r.name.lower() not in ("jax", "jaxlib")]
     texts = tuple(sorted({str(r) for r in extra + bounds})) if extra or jax_extras else ()
+    mixed = (release.variant,) if release.variant and not release.commit else ()
     minimum = release.requires_python
     return EnvSpec(
         jax=release.version,
         jaxlib=release.jaxlib,
         python=_python_rule(minimum, python),
-        requirements=(f"{jax}=={release.version}", f"jaxlib=={release.jaxlib}", *texts),
+        requirements=(
+            release.requirement("jax").replace("jax", jax, 1),
+            release.requirement("jaxlib"),
+            *texts,
+        ),
+        wheel_stamps=tuple(
+            _stamp(url) for url in release.sources.values() if url.startswith("file:")
+        ),
         cutoff=release.cutoff,
-        pins=() if extra or jax_extras else tuple(f"{n}=={v}" for n, v in release.pins.items()),
-        past_cutoff=tuple(sorted({r.name for r in extra if _is_pinned(r)})),
-        extras=tuple(sorted({r.name for r in extra} | ({jax} if jax_extras else set()))),
+        pins=() if extra or jax_extras else tuple(map(release.requirement, release.pins)),
+        past_cutoff=tuple(
+            sorted({r.name for r in extra if _is_pinned(r)} | ({"jax"} if mixed else set()))
+        ),
+        extras=tuple(sorted({r.name for r in extra} | ({jax} if jax_extras else set()))) + mixed,
     )
 
 

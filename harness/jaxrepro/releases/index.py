@@ -34,7 +34,7 @@ def _project_url(project: str) -> str:
     return f"{(configured_index() or DEFAULT_INDEX).rstrip('/')}/{project}/"
 
 
-def _get(address: str, accept: str = "*/*") -> bytes:
+def get(address: str, accept: str = "*/*") -> bytes:
     url = urllib.parse.urlsplit(address)
     login, _, host = url.netloc.rpartition("@")
     try:
@@ -55,7 +55,7 @@ def _get(address: str, accept: str = "*/*") -> bytes:
 
 def _files(project: str) -> list[dict[str, Any]]:
     """In the order of their upload."""
-    listing = _get(_project_url(project), "application/vnd.pypi.simple.v1+json")
+    listing = get(_project_url(project), "application/vnd.pypi.simple.v1+json")
     try:
         return sorted(json.loads(listing)["files"], key=lambda file: file["upload-time"])
     except (ValueError, KeyError, TypeError) as error:
@@ -68,7 +68,7 @@ def _files(project: str) -> list[dict[str, Any]]:
 def download(project: str, filename: str) -> bytes:
     for file in _files(project):
         if file["filename"] == filename:
-            return _get(urllib.parse.urljoin(_project_url(project), file["url"]))
+            return get(urllib.parse.urljoin(_project_url(project), file["url"]))
     raise Trouble(f"The package index has no {filename}.", "Name another in UV_DEFAULT_INDEX.")
 
 

@@ -46,10 +46,10 @@ def find_release(table: ReleaseTable, text: str) -> Release:
         return table.releases[-1]
     wanted = _version(text)
     for release in table.releases:
-        if Version(release.version) == wanted:
+        if Version(release.label) == wanted:
             return release
-    older = [r.version for r in table.releases if Version(r.version) < wanted][-1:]
-    newer = [r.version for r in table.releases if Version(r.version) > wanted][:1]
+    older = [r.label for r in table.releases if Version(r.label) < wanted][-1:]
+    newer = [r.label for r in table.releases if Version(r.label) > wanted][:1]
     nearest = f"Nearest: {' and '.join(older + newer)}."
     if why := table.unavailable.get(str(wanted)):
         raise UsageError(f"jax {wanted} cannot be used: {why}.", nearest)
@@ -61,15 +61,15 @@ def find_release(table: ReleaseTable, text: str) -> Release:
 
 def select(table: ReleaseTable, spec: str) -> list[Release]:
     """The releases that a SPEC names, oldest first, each once."""
-    position = {release.version: index for index, release in enumerate(table.releases)}
+    position = {release.label: index for index, release in enumerate(table.releases)}
     chosen: set[int] = set()
     for part in (part.strip() for part in spec.split(",")):
         first, dots, last = (".." if part.lower() == "all" else part).partition("..")
         if not dots:
-            chosen.add(position[find_release(table, part).version])
+            chosen.add(position[find_release(table, part).label])
             continue
-        low = position[find_release(table, first).version] if first.strip() else 0
-        high = position[find_release(table, last.strip() or "latest").version]
+        low = position[find_release(table, first).label] if first.strip() else 0
+        high = position[find_release(table, last.strip() or "latest").label]
         if low > high:
             raise UsageError(f"The range {part} runs backwards.", f"Write {last}..{first}.")
         chosen.update(range(low, high + 1))

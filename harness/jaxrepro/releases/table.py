@@ -1,7 +1,7 @@
 """The table of jax releases, each with the dependency pins of its day."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -14,6 +14,7 @@ SHIPPED = Path(__file__).with_name("releases.json")
 PINNED_PYTHON = "3.12"  # the one version that every release accepts
 # jaxlib and the CUDA plugin can reach the index a day after jax does.
 UPLOAD_SLACK = timedelta(days=2)
+_STORED = ("version", "uploaded", "requires_python", "min_jaxlib", "xla", "pins")
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,25 @@ class Release:
     uploaded: str
     requires_python: str
     pins: dict[str, str]
+    min_jaxlib: str | None = None
+    xla: str | None = None  # the commit that its jaxlib was built from
+    # The rest is for builds that are not releases: see builds.py and wheels.py.
+    variant: str = ""  # how it differs from the release of its version
+    named: str = ""
+    sources: dict[str, str] = field(default_factory=dict)  # package -> the URL of its wheel
+    commit: tuple[Path, str] | None = None  # a clone and a commit whose jax/ replaces jax
+
+    @property
+    def label(self) -> str:
+        """The version by which it stands in a range."""
+        return self.named or self.version
+
+    def requirement(self, package: str) -> str:
+        source = self.sources.get(package)
+        return f"{package} @ {source}" if source else f"{package}=={self.pins[package]}"
+
+    def facts(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in _STORED}
 
     @property
     def jaxlib(self) -> str:
@@ -72,4 +92,5 @@ def load_table() -> ReleaseTable:
 
 
 def save_table(table: ReleaseTable, path: Path) -> None:
-    paths.write_atomically(path, json.dumps(asdict(table), indent=1) + "\n")
+    data = {"releases": [r.facts() for r in table.releases], "unavailable": table.unavailable}
+    paths.write_atomically(path, json.dumps(data, indent=1) + "\n")

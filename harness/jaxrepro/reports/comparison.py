@@ -8,7 +8,7 @@ from rich.console import Console
 from jaxrepro.history.compare import Comparison
 from jaxrepro.history.matrix import Row
 from jaxrepro.reports.terminal import plural, print_columns
-from jaxrepro.reports.timings import format_samples
+from jaxrepro.units import format_samples
 
 _HEADINGS = {
     "comes": ("Bugs that come", "bold red"),

@@ -1,7 +1,7 @@
 """One run in full, as text."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from jaxrepro.runner.record import Record, config_label, describe
 from jaxrepro.verdict.stacks import Stack
@@ -15,13 +15,19 @@ def repeat_command(record: Record) -> str:
         words += ["--python", "PYTHON"]
     elif record["jax"]:
         words += ["--jax", record["jax"]]
+        words += ["--jaxlib", str(record["jaxlib"])] * (
+            f"jaxlib {record['jaxlib']}" in record["variant"]
+        )
     if record["origin"] == "corpus" or record["config"] != "default":
         words += ["--config", record["config"]]
     words += settings["flags"]
+    return shell_line(words)
+
+
+def shell_line(words: Iterable[str]) -> str:
     # A quoted ~ would not be expanded.
     return " ".join(
-        "~/" + shlex.quote(word[2:]) if word.startswith("~/") else shlex.quote(word)
-        for word in words
+        "~/" + shlex.quote(w[2:]) if w.startswith("~/") else shlex.quote(w) for w in words
     )
 
 

@@ -10,9 +10,10 @@ from jaxrepro.runner.scrub import Scrubber
 from jaxrepro.runner.watch import Watched
 from jaxrepro.verdict.deadlock import is_busy
 from jaxrepro.verdict.outcome import Evidence, Raised
-from jaxrepro.verdict.stacks import Frame, Stack, fatal_signal, parse_dump
+from jaxrepro.verdict.stacks import Frame, Stack, parse_dump
 
 MAX_STACKS = 200
+_FATAL = "Fatal Python error"
 _LIBRARY = re.compile(r".*/(?:site|dist)-packages/(.+)|.*/lib(?:64)?/(python3[\d.t]+/.+)")
 
 
@@ -47,18 +48,14 @@ def _stacks(logs: list[ProcessLog], output: str, *, stopped: bool) -> list[Stack
     for log in logs:
         process = stacks[-1]["process"] + 1 if stacks else 0
         # A dump that we asked for can itself crash a running thread; that is not the bug.
-        for suffix in ("dump", "exit") if stopped else ("fatal", "exit"):
-            if suffix == "exit" and log is not logs[0]:
-                continue
-            main = log.facts.get("main_thread")
-            found = parse_dump(log.text(suffix), process, main, fatal=suffix == "fatal")
-            # Late in an exit, the threads are already gone from Python's books.
-            if any(stack["frames"] for stack in found):
-                stacks += found
-                break
-    if not stacks and "Fatal Python error" in output:
+        suffixes = ["dump" if stopped else "fatal"] + ["exit"] * (log is logs[0])
+        main = log.facts.get("main_thread")
+        dumps = [parse_dump(log.text(s), process, main, fatal=s == "fatal") for s in suffixes]
+        # Late in an exit, the threads are already gone from Python's books.
+        stacks += max(dumps, key=lambda dump: any(stack["frames"] for stack in dump))
+    if not stacks and _FATAL in output:
         # The script, or pytest, pointed faulthandler at stderr.
-        stacks = parse_dump(output[output.rindex("Fatal Python error") :], 0, None, fatal=True)
+        stacks = parse_dump(output[output.rindex(_FATAL) :], 0, None, fatal=True)
     return stacks[:MAX_STACKS]
 
 
@@ -88,7 +85,6 @@ def gather(
     alive = script is not None and (
         script.pid in watched.pids or status is not None or not watched.pids
     )
-    signals = (fatal_signal(log.text("fatal")) for log in reversed(logs))
     stacks = _stacks(ordered, output, stopped=status is None) if status != 0 else []
     return Evidence(
         status=status,
@@ -97,7 +93,7 @@ def gather(
         script_finished=bool(script and alive and script.facts.get("finished")),
         raised=_raised(script, scrub) if script else None,
         refused=next((log.facts["skip"] for log in logs if "skip" in log.facts), None),
-        child_signal=next(filter(None, signals), fatal_signal(output)),
+        child_crashed=_FATAL in output or any(log.text("fatal") for log in logs),
         output=output,
         stacks=[tidy_stack(stack, scrub) for stack in stacks],
     )

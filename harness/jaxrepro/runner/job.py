@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 from jaxrepro.corpus.facts import Config, OptionValue
 from jaxrepro.corpus.targets import Target
@@ -81,6 +82,10 @@ class Job:
     def packages(self) -> tuple[str, ...]:
         return self.target.facts.dependencies + self.config.packages
 
+    @property
+    def commit(self) -> tuple[Path, str] | None:
+        return self.place.commit if isinstance(self.place, Release) else None
+
     @cached_property
     def environment(self) -> EnvSpec | Environment:
         if isinstance(self.place, Environment):
@@ -91,4 +96,5 @@ class Job:
     def key(self) -> str:
         """Equal for jobs that are the same experiment, limits aside."""
         experiment = (self.target.name, self.config.name, recipe(self.target, self.config))
-        return digest(experiment, self.environment.name, inherited_settings(self.target))
+        commit = self.commit[1:] if self.commit else ()
+        return digest(experiment, self.environment.name, inherited_settings(self.target), *commit)

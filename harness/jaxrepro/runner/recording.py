@@ -46,6 +46,8 @@ def _variant(job: Job, verdict: Verdict, scrub: Scrubber) -> str:
         parts.append(shlex.join(added.args))
     if isinstance(job.place, Environment):
         parts.append("own Python")
+    elif job.place and job.place.variant:
+        parts.append(job.place.variant)
     # A tighter limit matters only when it is what ended the run.
     if job.target.is_ours:
         timed_out = verdict.outcome == "hang" and verdict.kind != "deadlock"

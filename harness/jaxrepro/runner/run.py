@@ -10,12 +10,14 @@ from pathlib import Path
 
 from jaxrepro import paths
 from jaxrepro.cores import claim_cores
+from jaxrepro.environments.build import compile_bytecode
 from jaxrepro.environments.cache import lease
 from jaxrepro.environments.environment import Environment
 from jaxrepro.environments.pythons import NoPython
 from jaxrepro.environments.spec import EnvSpec
 from jaxrepro.errors import Trouble, UsageError, from_os_error
 from jaxrepro.processes.kept import KeptProcess
+from jaxrepro.releases.checkout import Checkout
 from jaxrepro.runner.applicability import reason_to_skip
 from jaxrepro.runner.evidence import gather
 from jaxrepro.runner.hook import ProcessLog, read_logs, request_stacks, with_hook
@@ -72,6 +74,16 @@ def _argv(job: Job, environment: Environment) -> list[str]:
     return [str(environment.python), "--", script, *job.config.args]
 
 
+def _export_commit(job: Job, environment: Environment, folder: Path, stop: threading.Event) -> str:
+    assert job.commit
+    # The name lets a frame in it count as the library's, not as the user's.
+    (tree := folder / "site-packages").mkdir(parents=True)
+    Checkout(job.commit[0]).export(job.commit[1], tree)
+    if job.alone:
+        compile_bytecode(environment.python, tree, stop)
+    return str(tree)
+
+
 def _run_in(job: Job, environment: Environment, scratch: Path, stop: threading.Event) -> Record:
     logs_folder, cwd = scratch / "logs", scratch / "work" if job.target.is_ours else Path.cwd()
     logs_folder.mkdir()
@@ -79,6 +91,9 @@ def _run_in(job: Job, environment: Environment, scratch: Path, stop: threading.E
     variables = child_variables(job.target, environment, job.config.env)
     if job.target.is_ours:
         variables["TMPDIR"] = str(cwd)  # a killed reproducer cannot tidy up
+    if job.commit:
+        tree = _export_commit(job, environment, scratch / "commit", stop)
+        variables["PYTHONPATH"] = os.pathsep.join(filter(None, (tree, variables.get("PYTHONPATH"))))
     variables = with_hook(variables, logs_folder, job.config.options)
 
     output, started = Output(), now()
@@ -145,7 +160,7 @@ def _check_that_it_counts(
         )
     for log in logs:
         imported = log.facts.get("jax_file")
-        if environment.managed and imported:
+        if environment.managed and imported and not (job.commit or "PYTHONPATH" in job.config.env):
             inside = Path(os.path.realpath(imported)).is_relative_to(environment.prefix.resolve())
             if not inside:
                 raise UsageError(

@@ -67,6 +67,12 @@ class Scrubber:
             text = pattern.sub(label, text)
         return _LOGIN_IN_URL.sub("<login>@", text)
 
+    def assignment(self, word: str) -> str:
+        """A command-line word, which may be NAME=VALUE."""
+        name, equals, _ = word.removeprefix("--env=").partition("=")
+        secret = equals and _SECRET_NAME.search(name)
+        return f"{word[: word.index(name)]}{name}=<hidden>" if secret else self.text(word)
+
     def variables(self, variables: Mapping[str, str]) -> dict[str, str]:
         return {
             name: "<hidden>" if _SECRET_NAME.search(name) else self.text(value)

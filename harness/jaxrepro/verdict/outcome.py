@@ -10,6 +10,8 @@ from jaxrepro.verdict.stacks import Stack
 Outcome = Literal["pass", "hang", "crash", "fail", "error", "skip"]
 StopReason = Literal["deadlock", "timeout", "memory"]
 SKIP_STATUS = 77
+FATAL_SIGNALS = {"SIGSEGV", "SIGABRT", "SIGBUS", "SIGILL", "SIGFPE"}
+DURING_EXIT = "during exit"
 
 _BAD_XLA_FLAG = re.compile(
     r"Unknown flags? in XLA_FLAGS.*|Flag parsing failed in XLA_FLAGS.*"
@@ -39,7 +41,7 @@ class Evidence:
     script_finished: bool = False
     raised: Raised | None = None
     refused: str | None = None  # a jax option did not take
-    child_signal: str | None = None  # of a Python process that a shell or launcher ran
+    child_crashed: bool = False  # a Python process that a shell or launcher ran
     output: str = ""
     stacks: list[Stack] = field(default_factory=list)
 
@@ -68,7 +70,7 @@ def _last_words(evidence: Evidence) -> str:
     words = match[match.lastindex or 0].strip() if match else ""
     # A launcher finishes after its child's crash, so this holds only for the script's own signal.
     if evidence.script_finished and evidence.status is not None and evidence.status < 0:
-        return f"during exit: {words}" if words else "during exit"
+        return f"{DURING_EXIT}: {words}" if words else DURING_EXIT
     return words
 
 
@@ -109,8 +111,9 @@ def decide(evidence: Evidence) -> Verdict:
     if status < 0 and not (status == -signal.SIGINT and evidence.raised):
         return Verdict("crash", signal_name(-status), _last_words(evidence))
     # A shell passes a child's signal on as 128 + N, and sys.exit(returncode) as 256 - N.
-    if evidence.child_signal in (signal_name(status - 128), signal_name(256 - status)):
-        return Verdict("crash", evidence.child_signal, _last_words(evidence))
+    passed_on = FATAL_SIGNALS & {signal_name(status - 128), signal_name(256 - status)}
+    if evidence.child_crashed and passed_on:
+        return Verdict("crash", passed_on.pop(), _last_words(evidence))
     if raised := evidence.raised:
         if _is_own_assertion(raised):
             return Verdict("fail", message=raised.message)

@@ -21,14 +21,6 @@ class Stack(TypedDict):
 _HEADER = re.compile(r"(Current thread|Thread) 0x([0-9a-f]+)\b.*\(most recent call first\):")
 _FRAME = re.compile(r'\s+File "(.*)", line (\d+|\?\?\?) in (.*)')
 _ESCAPE = re.compile(r"\\(?:x([0-9a-f]{2})|u([0-9a-f]{4})|U(000[0-9a-f]{5}|0010[0-9a-f]{4}))")
-_FATAL_SIGNALS = {
-    "Segmentation fault": "SIGSEGV",
-    "Aborted": "SIGABRT",
-    "Bus error": "SIGBUS",
-    "Illegal instruction": "SIGILL",
-    "Floating point exception": "SIGFPE",
-    "Floating-point exception": "SIGFPE",
-}
 
 
 def _unescape(text: str) -> str:
@@ -59,11 +51,6 @@ def parse_dump(text: str, process: int, main_thread: int | None, *, fatal: bool)
     if main in threads:
         threads[main]["thread"] = "main"
     return [threads[ident] for ident in (main, *others) if ident in threads]
-
-
-def fatal_signal(text: str) -> str | None:
-    match = re.search(r"^Fatal Python error: (.*)$", text, re.MULTILINE)
-    return _FATAL_SIGNALS.get(match[1]) if match else None
 
 
 def own_frame(stack: Stack) -> Frame | None:

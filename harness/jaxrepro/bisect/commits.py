@@ -1,0 +1,77 @@
+"""Go on from two neighbouring releases to the commit, when the change is in jax's Python.
+
+Each commit's `jax` package runs in the older release's environment, so nothing is built.
+"""
+
+from packaging.version import Version
+
+from jaxrepro.bisect.answer import Blame, Change, Culprit
+from jaxrepro.bisect.blame import jax_link, side_after, xla_link
+from jaxrepro.bisect.search import Reading, Search
+from jaxrepro.bisect.sides import Sides
+from jaxrepro.releases.builds import at_commit
+from jaxrepro.releases.checkout import Checkout
+
+MAX_BROKEN_AT_AN_END = 5
+
+
+class NoCommit(Exception):
+    """Why the search could not go on to a commit."""
+
+
+def _runnable_commits(checkout: Checkout, change: Change) -> list[str]:
+    tags = [checkout.tag_of(release.version) for release in (change.before, change.after)]
+    if not (tags[0] and tags[1]) or not (commits := checkout.commits_between(tags[0], tags[1])):
+        raise NoCommit(
+            f"the clone lacks the tags or history from jax-v{change.before.version} to "
+            f"jax-v{change.after.version}; run `git fetch --tags` there, and deepen it if shallow"
+        )
+    # The minimum is raised just before a release, and those last commits refuse the older jaxlib.
+    while commits and Version(checkout.minimum_jaxlib(commits[-1]) or "0") > Version(
+        change.before.jaxlib
+    ):
+        commits.pop()
+    return commits
+
+
+def _working_end(
+    sides: Sides, checkout: Checkout, change: Change, inwards: list[str]
+) -> tuple[str, Reading]:
+    for commit in inwards[:MAX_BROKEN_AT_AN_END]:
+        if (side := sides.side_of(at_commit(change.before, checkout, commit))) is not Reading.OTHER:
+            return commit, side
+    raise NoCommit(f"the commits do not run in the environment of {change.before.label}")
+
+
+def find_commit(sides: Sides, checkout: Checkout, change: Change, confidence: float) -> None:
+    """Sets the change's culprit, and its blame where mixing releases could not."""
+    old, new, changed = change.before, change.after, side_after(change)
+    commits = _runnable_commits(checkout, change)
+    last, side = _working_end(sides, checkout, change, commits[::-1])
+    if side is not changed:
+        if sides.side_of(at_commit(new, checkout, last)) is not changed:
+            raise NoCommit(
+                f"it came after {last[:10]}, the last commit that runs on jaxlib {old.jaxlib}"
+            )
+        why = f"jax at {last[:10]} behaves like whichever release lends it jaxlib, numpy and scipy"
+        change.blame = Blame("jaxlib", why, xla_link(old, new))
+        return
+    first, side = _working_end(sides, checkout, change, commits)
+    if side is changed:
+        raise NoCommit(
+            f"{first[:10]}, where the two releases part, already behaves like {new.label}"
+        )
+    if not change.blame or change.blame.package is None:
+        why = f"jax at {last[:10]} with jaxlib {old.jaxlib} behaves like {new.label}"
+        change.blame = Blame("jax", why, jax_link(old, new))
+
+    commits = commits[commits.index(first) : commits.index(last) + 1]
+    builds = [at_commit(old, checkout, commit) for commit in commits]
+    search = Search(sides.recall(builds), confidence)
+    while (index := search.next_build([1.0] * len(builds))) is not None:
+        search = search.after(index, sides.try_once(builds[index]))
+    edge = [edge for edge in search.edges() if edge.broke == (change.direction == "broke")][-1]
+    suspects = commits[edge.before + 1 : edge.after + 1]
+    change.culprit = Culprit(
+        suspects, checkout.subject(suspects[-1]), edge.probability, len(commits) - 1
+    )

@@ -1,0 +1,83 @@
+"""From --jax, --jaxlib, --builds and --python to the places where jobs run."""
+
+import contextlib
+import shutil
+from collections.abc import Callable
+
+import click
+
+from jaxrepro.environments.environment import Environment, existing_environment
+from jaxrepro.errors import UsageError
+from jaxrepro.releases.builds import over_jaxlibs
+from jaxrepro.releases.spec import select
+from jaxrepro.releases.table import Release, load_table
+from jaxrepro.releases.wheels import table_of_builds
+from jaxrepro.runner.job import Overrides, Place
+
+
+def builds_options(function: Callable[..., int]) -> Callable[..., int]:
+    """The command gets `jaxlib` and `source`."""
+    jaxlib = click.option("--jaxlib", metavar="SPEC", help="Hold one --jax fixed, and vary jaxlib.")
+    source = click.option(
+        "--builds", "source", metavar="DIR|URL", help="Use these wheels in place of releases."
+    )
+    return jaxlib(source(function))
+
+
+def candidate_builds(
+    spec: str | None, jaxlib: str | None, source: str | None, *, default: str
+) -> list[Release]:
+    releases = load_table()
+    table = table_of_builds(source, releases) if source is not None else releases
+    if jaxlib is None:
+        return select(table, ("all" if source else default) if spec is None else spec)
+    fixed = select(releases, "latest" if spec is None else spec)
+    if len(fixed) != 1:
+        raise UsageError(
+            "--jaxlib holds jax fixed, but --jax names several.", "Give --jax one release."
+        )
+    return over_jaxlibs(fixed[0], table, jaxlib)
+
+
+def chosen_places(
+    spec: str | None,
+    python: str | None,
+    overrides: Overrides,
+    jaxlib: str | None = None,
+    source: str | None = None,
+) -> list[Place]:
+    if python is None:
+        return list(candidate_builds(spec, jaxlib, source, default="latest"))
+    if (spec, jaxlib, source) != (None, None, None):
+        raise UsageError(
+            "--python and --jax, --jaxlib or --builds exclude each other.", "Give one of them."
+        )
+    if overrides.packages:
+        raise UsageError(
+            "--with cannot be used with --python, which installs nothing.",
+            "Install the package there yourself, or use --jax.",
+        )
+    return [existing_environment(python)]
+
+
+def _active_with_jax() -> Environment | None:
+    for name in ("python", "python3"):
+        with contextlib.suppress(UsageError):
+            if shutil.which(name) and (environment := existing_environment(name)).jax:
+                return environment
+    return None
+
+
+def one_place(version: str | None, python: str | None, overrides: Overrides) -> Place:
+    """By default the active Python if it has jax, and else the latest release."""
+    if (
+        version is None
+        and python is None
+        and not overrides.packages
+        and (active := _active_with_jax())
+    ):
+        return active
+    places = chosen_places(version, python, overrides)
+    if len(places) != 1:
+        raise UsageError(f"--jax {version} names several releases.", "Give one.")
+    return places[0]

@@ -1,0 +1,66 @@
+"""Builds that are not plain releases: mixed pairs, and jax's Python at a commit."""
+
+from dataclasses import replace
+
+from packaging.version import Version
+
+from jaxrepro.errors import UsageError
+from jaxrepro.releases.checkout import Checkout
+from jaxrepro.releases.spec import VersionRanges
+from jaxrepro.releases.table import Release, ReleaseTable
+
+
+def accepts_jaxlib(release: Release, jaxlib: str) -> bool:
+    """As jax checks it at import: by the numbers alone, so a nightly counts as its release."""
+    oldest, given, own = (
+        Version(version).release
+        for version in (release.min_jaxlib or release.jaxlib, jaxlib, release.version)
+    )
+    return oldest <= given <= own
+
+
+def _taking(release: Release, donor: Release, names: set[str], variant: str) -> Release:
+    sources = {name: url for name, url in release.sources.items() if name not in names}
+    return replace(
+        release,
+        pins=release.pins | {name: donor.pins[name] for name in names},
+        sources=sources | {name: url for name, url in donor.sources.items() if name in names},
+        xla=donor.xla,
+        variant=variant,
+    )
+
+
+def with_jaxlib(release: Release, donor: Release) -> Release:
+    if release.requirement("jaxlib") == donor.requirement("jaxlib"):
+        return release
+    return _taking(release, donor, {"jaxlib"}, f"jaxlib {donor.jaxlib}")
+
+
+def with_pins_of(release: Release, donor: Release) -> Release:
+    """The donor's environment, with nothing changed but jax."""
+    mixed = _taking(release, donor, donor.pins.keys() - {"jax"}, f"the packages of {donor.label}")
+    return replace(mixed, uploaded=donor.uploaded)
+
+
+def at_commit(release: Release, checkout: Checkout, commit: str) -> Release:
+    return replace(release, commit=(checkout.path, commit), variant=f"commit {commit[:10]}")
+
+
+def over_jaxlibs(release: Release, donors: ReleaseTable, spec: str) -> list[Release]:
+    """One jax with each jaxlib that the SPEC names and it accepts, labelled by the jaxlib."""
+    usable = {
+        donor.jaxlib: donor
+        for donor in reversed(donors.releases)
+        if accepts_jaxlib(release, donor.jaxlib)
+    }
+    versions = sorted(usable, key=Version)
+    wanted = VersionRanges.parse(
+        spec.replace("latest", versions[-1] if versions else release.jaxlib)
+    )
+    chosen = [replace(with_jaxlib(release, usable[v]), named=v) for v in versions if v in wanted]
+    if not chosen:
+        raise UsageError(
+            f"jax {release.version} accepts no jaxlib in {spec}.",
+            f"It accepts: {', '.join(versions) or 'none of these'}.",
+        )
+    return chosen

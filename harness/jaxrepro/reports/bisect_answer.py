@@ -1,0 +1,168 @@
+"""A bisection's answer as Markdown for an issue, and as JSON."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from itertools import groupby
+from typing import Any
+
+from jaxrepro.bisect.answer import Answer, Change, requirement
+from jaxrepro.reports import markdown as md
+from jaxrepro.reports.details import stack_lines
+from jaxrepro.reports.terminal import plural
+from jaxrepro.runner.scrub import printable
+from jaxrepro.units import format_value
+
+COMMIT_URL = "https://github.com/jax-ml/jax/commit"
+MAX_STACK_LINES = 60
+MAX_OTHERS = 10
+
+
+def percent(probability: float) -> str:
+    """Rounded down, so that it never claims certainty."""
+    return f"{min(int(probability * 1000), 999) / 10:g}%"
+
+
+def spans(labels: Sequence[str], answer: Answer) -> str:
+    """Neighbours as A..B."""
+    every = [row.build.label for row in answer.rows]
+    runs = (list(run) for chosen, run in groupby(every, set(labels).__contains__) if chosen)
+    return ", ".join(run[0] if len(run) == 1 else f"{run[0]}..{run[-1]}" for run in runs)
+
+
+def headline(answer: Answer, package: str) -> str:
+    first, last = answer.rows[0].build.label, answer.rows[-1].build.label
+    where = f"from {package} {first} to {last}"
+    edges = [
+        f"{change.direction} between {change.before.label} and {change.after.label}"
+        if change.gap
+        else f"{change.direction} in {change.after.label}"
+        for change in answer.changes
+    ]
+    tested = "every build that can be tested" if answer.labels("other") else "every build"
+    never = "No such failure" if answer.other_failures else "It never failed"
+    so_far = ", ".join(edges) or f"bad so far: {spans(answer.labels('bad'), answer) or 'none'}"
+    return {
+        "found": f"{package}: {', '.join(edges)}",
+        "never_fails": f"{never} {where}",
+        "always_fails": f"It fails on {tested} {where}",
+        "no_change": f"No change in {answer.metric} {where}",
+        "untestable": f"Nothing {where} could be tested",
+    }.get(answer.status, f"Not finished; {so_far}")
+
+
+def _change_lines(change: Change, answer: Answer) -> Iterator[str]:
+    edge = f"{change.before.label} → {change.after.label}"
+    yield f"- **{change.direction.capitalize()}: {edge}**, {percent(change.confidence)} sure."
+    if change.ratio and change.interval and change.levels and answer.metric:
+        before, after = (format_value(answer.metric, level) for level in change.levels)
+        low, high = change.interval
+        yield f"  - {before} → {after}: {change.ratio:.3g}x (interval {low:.3g}x to {high:.3g}x)."
+    if change.gap:
+        labels = spans([build.label for build in change.gap], answer)
+        yield f"  - A gap: {labels} could not be called good or bad, so the change may be there."
+    if blame := change.blame:
+        verdict = f"It is in **{blame.package}**" if blame.package else "jax or jaxlib is undecided"
+        whose = "XLA's" if blame.link and "openxla" in blame.link else "jax's"
+        link = f" [{whose} changes]({blame.link})" if blame.link else ""
+        yield f"  - {verdict}: {md.plain(blame.why)}.{link}"
+    if culprit := change.culprit:
+        links = ", ".join(
+            f"[{commit[:10]}]({COMMIT_URL}/{commit})" for commit in culprit.commits[-10:]
+        )
+        found = (
+            f"Commit {links} {md.code(printable(culprit.subject))}"
+            if len(culprit.commits) == 1
+            else f"A gap of {len(culprit.commits)} commits, which ends with {links}"
+        )
+        yield f"  - {found}, of {culprit.searched} searched; {percent(culprit.confidence)} sure."
+
+
+def evidence_table(answer: Answer, package: str) -> str:
+    rows = [[package, "verdict", "runs"]]
+    for (state, evidence), group in groupby(answer.rows, lambda row: (row.state, row.evidence)):
+        verdict = "neither" if state == "other" else state
+        rows.append(
+            [spans([row.build.label for row in group], answer), verdict, md.plain(evidence)]
+        )
+    return md.table(rows)
+
+
+def answer_markdown(
+    answer: Answer, name: str, package: str, command: str, runs: int, reused: int
+) -> str:
+    parts = [f"### {md.code(name)}: {md.plain(headline(answer, package))}"]
+    if answer.signature:
+        rate = answer.failure_rate
+        flaky = (
+            f" It shows in about {rate:.0%} of runs on a bad build." if rate and rate < 1 else ""
+        )
+        parts.append(f"The failure followed: {md.code(answer.signature)}.{flaky}")
+    elif answer.metric:
+        parts.append(f"The number followed: {md.code(answer.metric)}.")
+    parts.append(
+        "\n".join(line for change in answer.changes for line in _change_lines(change, answer))
+    )
+    if line := requirement(answer, package):
+        parts.append(f"To avoid it: {md.code(line)}")
+    parts.append(evidence_table(answer, package))
+    if answer.other_failures:
+        others = list(answer.other_failures.items())[:MAX_OTHERS]
+        parts.append("Stepped around (`--signature TEXT` follows one of these instead):")
+        parts.append(
+            "\n".join(f"- {spans(labels, answer)}: {md.code(why)}" for why, labels in others)
+        )
+    notes = list(map(md.plain, answer.notes))
+    if answer.status == "never_fails":
+        notes.append("A failure that shows in only some runs, on few builds, can have been missed.")
+    if answer.labels("not run") and answer.status == "found":
+        notes.append(
+            "Another change can hide among the builds not run; `--thorough` runs them all."
+        )
+    parts.append(" ".join(notes))
+    if answer.example and answer.example["stacks"]:
+        stacks = "\n".join(list(stack_lines(answer.example["stacks"]))[:MAX_STACK_LINES])
+        summary = f"<summary>Stacks on jax {answer.example['jax']}</summary>"
+        parts.append(f"<details>{summary}\n\n{md.block(stacks)}\n\n</details>")
+    parts.append(
+        f"{plural(runs, 'run')}{f', and {reused} stored ones' if reused else ''}. To repeat:"
+    )
+    parts.append(md.block(command, "sh"))
+    return "\n\n".join(filter(None, parts))
+
+
+def change_json(change: Change) -> dict[str, Any]:
+    culprit = change.culprit
+    return {
+        "before": change.before.label,
+        "after": change.after.label,
+        "direction": change.direction,
+        "confidence": change.confidence,
+        "gap": [build.label for build in change.gap],
+        "ratio": change.ratio,
+        "interval": change.interval,
+        "blame": change.blame.package if change.blame else None,
+        "blame_reason": change.blame.why if change.blame else None,
+        "link": change.blame.link if change.blame else None,
+        "commit": culprit.commits[0] if culprit and len(culprit.commits) == 1 else None,
+        "culprit": asdict(culprit) if culprit else None,
+    }
+
+
+def answer_json(answer: Answer, package: str, runs: int, reused: int) -> dict[str, Any]:
+    return {
+        "status": answer.status,
+        "summary": headline(answer, package),
+        "runs": runs,
+        "reused": reused,
+        "changes": [change_json(change) for change in answer.changes],
+        "signature": answer.signature,
+        "failure_rate": answer.failure_rate,
+        "metric": answer.metric,
+        "good": answer.labels("good"),
+        "bad": answer.labels("bad"),
+        "untestable": answer.labels("other"),
+        "not_run": answer.labels("not run"),
+        "other_failures": answer.other_failures,
+        "requirement": requirement(answer, package),
+        "notes": answer.notes,
+    }
