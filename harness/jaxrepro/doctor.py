@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,8 +20,8 @@ from jaxrepro.machine import this_machine
 from jaxrepro.releases.index import uploads
 from jaxrepro.releases.table import PINNED_PYTHON, load_table
 from jaxrepro.runner.job import Job, Overrides
-from jaxrepro.runner.run import run_job
 from jaxrepro.runner.variables import tuning_in_shell
+from jaxrepro.triage.observe import Observer
 from jaxrepro.units import GIB, format_size
 
 _DEADLOCK = "import threading\nthreading.Event().wait()\n"
@@ -76,20 +77,23 @@ def _trial_deadlock() -> Iterator[Finding]:
         script.write_text(_DEADLOCK)
         place, limit = existing_environment(sys.executable), Overrides(timeout_s=6)
         try:
-            record = run_job(Job(load_script(script, "script"), place, overrides=limit))
+            job = Job(load_script(script, "script"), place, overrides=limit)
+            record, advice = Observer(job, threading.Event(), print).run_and_look()
         except Trouble as trouble:
             yield Finding("runs", "broken", trouble.cause)
             return
     if record["kind"] == "deadlock":
-        yield Finding(
-            "deadlocks", "ok", f"a trial deadlock was called after {record['wall_s']:.1f} s"
-        )
+        yield Finding("deadlocks", "ok", "a trial deadlock was called without the timeout")
     else:
         yield Finding("deadlocks", "limited", "; ".join(record["notes"]) or "the timeout decides")
     if record["stacks"]:
         yield Finding("stacks", "ok", "Python stacks of every thread, without ptrace")
     else:
         yield Finding("stacks", "limited", "the trial hang gave no stacks")
+    if record.get("native"):
+        yield Finding("native", "ok", "triage can give the native stacks of a hang")
+    else:
+        yield Finding("native", "limited", advice or "no native stacks without /proc")
 
 
 def examine() -> Iterator[Finding]:
@@ -107,5 +111,9 @@ def examine() -> Iterator[Finding]:
     yield _python("3.9", "only fork_old_openblas needs it")
     yield _index()
     yield from _trial_deadlock()
+    if shutil.which("gdb"):
+        yield Finding("gdb", "ok", "triage can give the native stack of a crash")
+    else:
+        yield Finding("gdb", "limited", "not installed; triage gives only Python stacks of a crash")
     if names := ", ".join(tuning_in_shell()):
         yield Finding("shell", "limited", f"{names} will reach your scripts, but not reproducers")

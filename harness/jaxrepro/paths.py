@@ -22,6 +22,10 @@ def timings_dir() -> Path:
     return (checkout() or PACKAGE) / "timings"
 
 
+def reference_results_dir() -> Path:
+    return (checkout() or PACKAGE) / "results"
+
+
 def cache_dir() -> Path:
     chosen = os.environ.get("JAXREPRO_CACHE")
     return (

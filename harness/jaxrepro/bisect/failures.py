@@ -22,6 +22,7 @@ class Question:
     picked: str | None = None  # text of the signature to follow
     suspect: int | None = None  # the index of the build that the user says is bad
     try_all: bool = False
+    failure: Failure | None = None  # the one to follow, when it is known already
 
 
 class FailureBisection:
@@ -29,7 +30,7 @@ class FailureBisection:
         self._lab, self._builds, self._question = lab, builds, question
         self._results: list[list[Result]] = [list(records) for records in lab.stored(builds)]
         self._example: Record | None = None
-        self.followed: Failure | None = None
+        self.followed = question.failure
         self._rank = (0, False)
         for index in reversed(range(len(builds))):
             for result in self._results[index]:
@@ -64,16 +65,18 @@ class FailureBisection:
             )
         if self._question.picked and not mentions(result, self._question.picked):
             return
+        if (given := self._question.failure) and not given.is_like(failure):
+            return
         rank = GRAVITY[result["outcome"]], index == self._question.suspect
         if rank > self._rank:
-            self.followed, self._example, self._rank = failure, result, rank
+            self.followed, self._example, self._rank = given or failure, result, rank
 
     def _read_all(self) -> Search:
         tallies = [Tally.of(map(self.read, results)) for results in self._results]
         question = self._question
         # An exception is often a missing API, with the real failure somewhere else in the range.
         mere_exception = self._rank == (GRAVITY["error"], False)
-        try_all = question.try_all or (mere_exception and not question.picked)
+        try_all = question.try_all or (mere_exception and not (question.picked or question.failure))
         return Search(tallies, question.confidence, suspect=question.suspect, try_all=try_all)
 
     def answer(self, status: Status | None = None) -> Answer:
@@ -123,6 +126,6 @@ class FailureBisection:
     def _conclusion(self, changes: list[Change]) -> Status:
         if changes:
             return "found"
-        if self.followed:
+        if self.search.posterior:
             return "always_fails"
         return "never_fails" if self.search.testable else "untestable"

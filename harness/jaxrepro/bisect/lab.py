@@ -54,20 +54,20 @@ class Lab:
     overrides: Overrides
     store: Store
     budget: Budget = field(default_factory=Budget)
-    reuse: bool = True
+    since: str = ""  # stored runs that started before this are not used
     alone: bool = False  # it measures, so nothing else may run, not even an install
     say: Callable[[str], None] = lambda message: None
+    stop: threading.Event = field(default_factory=threading.Event)
     reused: int = 0
     _seconds: list[float] = field(default_factory=list)
     _built: set[str] = field(default_factory=set)
-    _stop: threading.Event = field(default_factory=threading.Event)
     _installer: threading.Thread | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stop.set()
+        self.stop.set()
         if self._installer:
             self._installer.join()
 
@@ -76,15 +76,15 @@ class Lab:
 
     def stored(self, places: Sequence[Place]) -> list[list[Record]]:
         jobs = [self.job(place) for place in places]
-        found = stored_runs(self.store, jobs) if self.reuse else {}
-        records = [list(found.get(job.key, ())) for job in jobs]
+        found = stored_runs(self.store, jobs)
+        records = [[r for r in found[job.key] if r["started"] >= self.since] for job in jobs]
         self.reused += sum(map(len, records))
         return records
 
     def run(self, place: Place) -> Result:
         self.budget.spend()
         try:
-            record = run_job(self.job(place), self._stop, self._announce)
+            record = run_job(self.job(place), self.stop, self._announce)
         except CannotInstall as trouble:
             self.budget.used -= 1
             return trouble
@@ -117,7 +117,7 @@ class Lab:
         # If it matters, the run that needs it meets the same trouble and reports it.
         with (
             contextlib.suppress(JaxreproError, Cancelled, OSError),
-            lease(spec, self._stop, self._announce),
+            lease(spec, self.stop, self._announce),
         ):
             pass
 

@@ -1,7 +1,6 @@
 """`jaxrepro bisect`"""
 
 import math
-import sys
 from pathlib import Path
 
 import click
@@ -14,16 +13,21 @@ from jaxrepro.bisect.numbers import NumberBisection
 from jaxrepro.bisect.steps import Threshold
 from jaxrepro.cli.output import open_store, print_json, say
 from jaxrepro.cli.places import builds_options, candidate_builds
-from jaxrepro.cli.running import RunsSomething, mention_shell_variables, one_target, running_options
+from jaxrepro.cli.running import (
+    RunsSomething,
+    command_as_typed,
+    mention_shell_variables,
+    one_target,
+    running_options,
+)
 from jaxrepro.errors import UsageError
 from jaxrepro.releases.checkout import Checkout
 from jaxrepro.releases.spec import find_release
 from jaxrepro.releases.table import Release, ReleaseTable
 from jaxrepro.reports.bisect_answer import answer_json, answer_markdown
-from jaxrepro.reports.details import shell_line
 from jaxrepro.reports.strip import Strip
 from jaxrepro.runner.job import Overrides
-from jaxrepro.runner.scrub import Scrubber
+from jaxrepro.runner.recording import now
 
 DEFAULT_MAX_RUNS = 1000
 _ANSWERED = ("found", "never_fails", "always_fails", "no_change")
@@ -55,20 +59,6 @@ def _between(
     ]
     low, high = sorted((ends[0] or 0, len(builds) - 1 if ends[1] is None else ends[1]))
     return builds[low : high + 1], None if ends[1] is None else ends[1] - low
-
-
-def _repeat_command() -> str:
-    """As typed, less what only concerns this machine."""
-    words, typed = ["jaxrepro"], iter(sys.argv[1:])
-    for word in typed:
-        if word == "--":
-            words += [word, *typed]
-        elif word == "--results":
-            next(typed, None)
-        elif word not in ("--json", "--fresh", "--resume") and not word.startswith("--results="):
-            words.append(word)
-    scrub = Scrubber()
-    return shell_line(scrub.assignment(word) for word in words)
 
 
 def _mention_wrong_ends(
@@ -174,9 +164,9 @@ def command(
     mention_shell_variables([target])
 
     # A command has no fingerprint: its code may have changed since its runs were stored.
-    reuse = shell_command is None if reuse is None else reuse
+    since = "" if (shell_command is None if reuse is None else reuse) else now()
     with Lab(
-        target, chosen, overrides, store, Budget(max_runs, max_time), reuse, bool(metric)
+        target, chosen, overrides, store, Budget(max_runs, max_time), since, bool(metric)
     ) as lab:
         bisection: Bisection
         if metric:
@@ -205,7 +195,7 @@ def command(
 
     _mention_wrong_ends(answer, builds, suspect, good)
     package, counts = "jaxlib" if jaxlib else "jax", (lab.budget.used, lab.reused)
-    text = answer_markdown(answer, target.name, package, _repeat_command(), *counts)
+    text = answer_markdown(answer, target.name, package, command_as_typed(), *counts)
     if as_json:
         print_json(answer_json(answer, package, *counts) | {"markdown": text})
     else:

@@ -17,6 +17,8 @@ COMMANDS = {
     "time": "Time the benchmarks, or a script, with the cores to itself.",
     "bisect": "Find the release, package and commit where something changes.",
     "check": "Give one verdict as an exit status, for git bisect and reducers.",
+    "triage": "Diagnose a hang or crash, look for a cure, and write a report.",
+    "guard": "Report the hazards behind hangs and crashes, even in a run that passes.",
     "compare": "Say what changes from one release to another.",
     "report": "Write the results as a static site.",
     "show": "Print a stored run: its stacks, output and settings.",

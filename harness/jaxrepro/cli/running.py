@@ -3,6 +3,7 @@
 import functools
 import math
 import re
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,7 +14,9 @@ from jaxrepro.corpus.facts import Config, OptionValue
 from jaxrepro.corpus.targets import Target, command_target, find_target
 from jaxrepro.environments.spec import parse_requirement
 from jaxrepro.errors import UsageError
+from jaxrepro.reports.details import shell_line
 from jaxrepro.runner.job import Overrides
+from jaxrepro.runner.scrub import Scrubber
 from jaxrepro.runner.variables import tuning_in_shell
 from jaxrepro.sweep.plan import select_configs
 from jaxrepro.units import parse_size
@@ -119,3 +122,19 @@ def mention_shell_variables(targets: Sequence[Target]) -> None:
             say(f"Reproducers do not inherit {names} from your shell. Use --env to pass one on.")
         if not all(target.is_ours for target in targets):
             say(f"Your script inherits {names} from your shell; its record says so.")
+
+
+def command_as_typed() -> str:
+    """As typed, less what only concerns this machine."""
+    words, typed = ["jaxrepro"], iter(sys.argv[1:])
+    for word in typed:
+        if word == "--":
+            words += [word, *typed]
+        elif word in ("--results", "--out"):
+            next(typed, None)
+        elif word not in ("--json", "--fresh", "--resume") and not word.startswith(
+            ("--results=", "--out=")
+        ):
+            words.append(word)
+    scrub = Scrubber()
+    return shell_line(scrub.assignment(word) for word in words)

@@ -3,11 +3,9 @@
 import ast
 import contextlib
 import io
-import re
 import tokenize
 import tomllib
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -114,27 +112,38 @@ def _code_of(source: str) -> str:
     return "\n".join(line for index, line in enumerate(lines) if index not in dropped).strip()
 
 
-def _imported_files(source: str, folder: Path) -> Iterator[Path]:
+def _top_level_imports(source: str) -> set[str]:
+    names: list[str | None] = []
     for node in ast.walk(_parse(source) or ast.Pass()):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            modules = (
-                [a.name for a in node.names] if isinstance(node, ast.Import) else [node.module]
-            )
-            for top in {module.partition(".")[0] for module in modules if module}:
-                yield folder / f"{top}.py"
-                yield from (folder / top).rglob("*.py") if (folder / top).is_dir() else ()
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            names.append(node.module)
+    return {name.partition(".")[0] for name in names if name}
+
+
+def _neighbours(path: Path, source: str) -> dict[str, str]:
+    """The sources of the modules beside the script that it imports, directly or not."""
+    folder = path.resolve().parent
+    found: dict[str, str] = {}
+    pending, seen = _top_level_imports(source), set()
+    while pending:
+        seen.add(top := min(pending))
+        for file in [folder / f"{top}.py", *sorted((folder / top).rglob("*.py"))]:
+            if len(found) < MAX_NEIGHBOURS and file.is_file():
+                with contextlib.suppress(UsageError):
+                    found[str(file.relative_to(folder))] = text = read_source(file)
+                    pending |= _top_level_imports(text)
+        pending -= seen
+    return found
+
+
+def imported_modules(path: Path, source: str) -> set[str]:
+    return set().union(*map(_top_level_imports, (source, *_neighbours(path, source).values())))
 
 
 def fingerprint(path: Path, source: str) -> str:
     """Changes when the script's code does, or that of a neighbour which it imports."""
-    folder = path.resolve().parent
-    neighbours: dict[str, str] = {}
-    pending = [source] if re.search(r"\bimport\b", source) else []
-    while pending and len(neighbours) < MAX_NEIGHBOURS:
-        for file in sorted(set(_imported_files(pending.pop(), folder))):
-            name = str(file.relative_to(folder))
-            if name not in neighbours and len(neighbours) < MAX_NEIGHBOURS and file.is_file():
-                with contextlib.suppress(UsageError):
-                    pending.append(read_source(file))
-                    neighbours[name] = digest(pending[-1])
-    return digest(_code_of(source), neighbours)
+    return digest(
+        _code_of(source), {name: digest(text) for name, text in _neighbours(path, source).items()}
+    )

@@ -45,8 +45,12 @@ class Environment:
 
 
 def installed_packages(prefix: Path) -> dict[str, str]:
-    folders = prefix.glob("lib/python*/site-packages/*.dist-info")
-    found = (folder.name.removesuffix(".dist-info").partition("-") for folder in folders)
+    return packages_in(prefix, "lib/python*/site-packages/")
+
+
+def packages_in(folder: Path, below: str = "") -> dict[str, str]:
+    folders = folder.glob(f"{below}*.dist-info")
+    found = (info.name.removesuffix(".dist-info").partition("-") for info in folders)
     return dict(sorted((str(canonicalize_name(name)), version) for name, _, version in found))
 
 

@@ -50,7 +50,7 @@ def headline(answer: Answer, package: str) -> str:
     }.get(answer.status, f"Not finished; {so_far}")
 
 
-def _change_lines(change: Change, answer: Answer) -> Iterator[str]:
+def change_lines(change: Change, answer: Answer) -> Iterator[str]:
     edge = f"{change.before.label} → {change.after.label}"
     yield f"- **{change.direction.capitalize()}: {edge}**, {percent(change.confidence)} sure."
     if change.ratio and change.interval and change.levels and answer.metric:
@@ -100,7 +100,7 @@ def answer_markdown(
     elif answer.metric:
         parts.append(f"The number followed: {md.code(answer.metric)}.")
     parts.append(
-        "\n".join(line for change in answer.changes for line in _change_lines(change, answer))
+        "\n".join(line for change in answer.changes for line in change_lines(change, answer))
     )
     if line := requirement(answer, package):
         parts.append(f"To avoid it: {md.code(line)}")

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
 from jaxrepro.runner.record import Record, config_label, describe
+from jaxrepro.verdict.native import NativeStack
 from jaxrepro.verdict.stacks import Stack
 
 
@@ -47,6 +48,17 @@ def stack_lines(stacks: Sequence[Stack]) -> Iterator[str]:
             yield "    (no Python frame)"
 
 
+def native_lines(stacks: Sequence[NativeStack]) -> Iterator[str]:
+    several = any(stack["process"] for stack in stacks)
+    for stack in stacks:
+        kind = "Python" if stack["python"] else "native"
+        who = f"{stack['threads']} {kind} thread{'s' * (stack['threads'] > 1)}"
+        process = f"process {stack['process']}, " if several else ""
+        failed = " (failed here)" if stack["culprit"] else ""
+        yield f"{process}{'main thread' if stack['main'] else who}{failed}, native frames:"
+        yield from (f"    {frame}" for frame in stack["frames"])
+
+
 def _pairs(values: dict[str, object], between: str = "=") -> str:
     return " ".join(f"{name}{between}{value}" for name, value in values.items())
 
@@ -76,7 +88,7 @@ def record_text(record: Record) -> str:
     lines = [f"{record['repro']} {config_label(record)} on {where}: {describe(record)}", ""]
     lines += [f"  {name:<10} {value}" for name, value in facts.items() if value]
     if record["stacks"]:
-        lines += ["", *stack_lines(record["stacks"])]
+        lines += ["", *stack_lines(record["stacks"]), *native_lines(record.get("native", []))]
     if record["output"].strip():
         lines += ["", "end of the output:", *(f"  {x}" for x in record["output"].splitlines())]
     return "\n".join(lines)

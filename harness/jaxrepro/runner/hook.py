@@ -5,31 +5,34 @@ import contextlib
 import os
 import signal
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from jaxrepro.corpus.facts import OptionValue
+from jaxrepro.corpus.facts import Config
 from jaxrepro.runner import procfs
 
 HOOK_DIR = Path(__file__).with_name("child")
 # A real-time signal, because scripts and schedulers have uses for SIGUSR1 and SIGUSR2.
 DUMP_SIGNAL = int(getattr(signal, "SIGRTMAX", signal.SIGUSR2 + 2)) - 2
 DUMP_PATIENCE_S = 3.0
+# Among the options: flags to add once jax is imported, after the script has set its own.
+LATE_XLA_FLAGS = "XLA_FLAGS"
+NO_JAX_IMPORT = "it never imported jax, so no option was set"
+CHANGED_BY_SCRIPT = "the script itself changed"
 _MAX_LOG = 4 * 2**20
 
 
-def with_hook(
-    variables: Mapping[str, str], folder: Path, options: Mapping[str, OptionValue]
-) -> dict[str, str]:
+def with_hook(variables: Mapping[str, str], folder: Path, config: Config) -> dict[str, str]:
     search_path = filter(None, (str(HOOK_DIR), variables.get("PYTHONPATH")))
     return dict(
         variables,
         PYTHONPATH=os.pathsep.join(search_path),
         JAXREPRO_RUN_DIR=str(folder),
         JAXREPRO_DUMP_SIGNAL=str(DUMP_SIGNAL),
-        JAXREPRO_OPTIONS=ascii(dict(options)),
+        JAXREPRO_OPTIONS=ascii(config.options),
+        JAXREPRO_STATED=" ".join(config.env),
     )
 
 
@@ -59,6 +62,14 @@ def read_logs(folder: Path) -> list[ProcessLog]:
                 log.facts |= ast.literal_eval(line)
         logs.append(log)
     return sorted(logs, key=lambda log: log.facts.get("started", 0))
+
+
+def notes_on_settings(logs: list[ProcessLog], config: Config) -> Iterator[str]:
+    """Say so when what the record names was not what was in force."""
+    if config.options and not any("jax_file" in log.facts for log in logs):
+        yield NO_JAX_IMPORT
+    if changed := sorted({name for log in logs for name in log.facts.get("changed", ())}):
+        yield f"{CHANGED_BY_SCRIPT} {', '.join(changed)}"
 
 
 def request_stacks(folder: Path, pids: list[int], pause: Callable[[float], object]) -> None:

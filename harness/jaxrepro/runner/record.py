@@ -4,6 +4,7 @@ from typing import NotRequired, TypedDict
 
 from jaxrepro.corpus.facts import OptionValue
 from jaxrepro.machine import Machine
+from jaxrepro.verdict.native import NativeStack
 from jaxrepro.verdict.outcome import Outcome
 from jaxrepro.verdict.stacks import Stack
 
@@ -51,6 +52,8 @@ class Record(TypedDict):
     stacks: list[Stack]
     output: str
     sweep: NotRequired[str]
+    native: NotRequired[list[NativeStack]]  # from triage
+    main_running: NotRequired[bool]
 
 
 def describe(record: Record) -> str:

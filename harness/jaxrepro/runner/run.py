@@ -20,9 +20,10 @@ from jaxrepro.processes.kept import KeptProcess
 from jaxrepro.releases.checkout import Checkout
 from jaxrepro.runner.applicability import reason_to_skip
 from jaxrepro.runner.evidence import gather
-from jaxrepro.runner.hook import ProcessLog, read_logs, request_stacks, with_hook
+from jaxrepro.runner.hook import ProcessLog, notes_on_settings, read_logs, request_stacks, with_hook
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.output import Output
+from jaxrepro.runner.probe import Probe
 from jaxrepro.runner.record import Record
 from jaxrepro.runner.recording import new_record, now
 from jaxrepro.runner.scrub import Scrubber
@@ -42,6 +43,7 @@ def run_job(
     job: Job,
     stop: threading.Event | None = None,
     on_build: Callable[[EnvSpec], None] = lambda spec: None,
+    probe: Probe | None = None,
 ) -> Record:
     """Raises Trouble when there is no verdict to give, and Cancelled once `stop` is set."""
     stop = stop or threading.Event()
@@ -55,7 +57,7 @@ def run_job(
             held.enter_context(claim_cores(alone=job.alone, stop=stop))
             scratch = Path(tempfile.mkdtemp(prefix="jaxrepro-"))
             held.callback(shutil.rmtree, scratch, ignore_errors=True)
-            return _run_in(job, environment, scratch, stop)
+            return _run_in(job, environment, scratch, stop, probe or Probe())
     except NoPython as missing:
         if job.target.is_ours and not job.target.facts.uses_jax:
             reason = f"{missing.cause} {missing.next_step}"
@@ -84,7 +86,9 @@ def _export_commit(job: Job, environment: Environment, folder: Path, stop: threa
     return str(tree)
 
 
-def _run_in(job: Job, environment: Environment, scratch: Path, stop: threading.Event) -> Record:
+def _run_in(
+    job: Job, environment: Environment, scratch: Path, stop: threading.Event, probe: Probe
+) -> Record:
     logs_folder, cwd = scratch / "logs", scratch / "work" if job.target.is_ours else Path.cwd()
     logs_folder.mkdir()
     cwd.mkdir(exist_ok=True)
@@ -94,12 +98,19 @@ def _run_in(job: Job, environment: Environment, scratch: Path, stop: threading.E
     if job.commit:
         tree = _export_commit(job, environment, scratch / "commit", stop)
         variables["PYTHONPATH"] = os.pathsep.join(filter(None, (tree, variables.get("PYTHONPATH"))))
-    variables = with_hook(variables, logs_folder, job.config.options)
+    variables = with_hook(variables | probe.variables, logs_folder, job.config)
 
     output, started = Output(), now()
-    with KeptProcess(_argv(job, environment), variables, cwd, output.feed, scratch) as process:
+
+    def on_output(stream: int, data: bytes) -> None:
+        output.feed(stream, data)
+        probe.on_output(data)
+
+    argv = [*probe.wrapper, *_argv(job, environment)]
+    with KeptProcess(argv, variables, cwd, on_output, scratch) as process:
         watched = watch(process, job.limits, stop)
         if watched.stopped_for:
+            probe.on_stuck(watched)
             request_stacks(logs_folder, watched.pids, process.wait)
         ending = process.kill()
     output.finish()
@@ -111,6 +122,7 @@ def _run_in(job: Job, environment: Environment, scratch: Path, stop: threading.E
         places | {scratch: "<tmp>", paths.corpus_dir(): "repros", paths.timings_dir(): "timings"}
     )
     logs = read_logs(logs_folder)
+    probe.on_logs(logs)
     # Asking for stacks can wake or kill the job, and that ending is not its own.
     status = None if watched.stopped_for else ending.status
     evidence = gather(status, watched, logs, output.tail(), scrub)
@@ -127,9 +139,7 @@ def _run_in(job: Job, environment: Environment, scratch: Path, stop: threading.E
     notes = [
         watched.stopped_for == "timeout" and why_timeout_decided(list(watched.samples)),
         ending.left_behind and "it left processes running, which were ended",
-        job.config.options
-        and not any("jax_file" in log.facts for log in logs)
-        and "it never imported jax, so no option was set",
+        *notes_on_settings(logs, job.config),
         verdict.kind == "SIGKILL" and "the kernel sends SIGKILL when memory runs out",
     ]
     record["started"] = started

@@ -18,7 +18,9 @@ _MACHINE = re.compile(
     r"OPENBLAS_(CORETYPE|L2_SIZE)|(CUDA|HIP|ROCR)_VISIBLE_DEVICES|LD_(PRELOAD|LIBRARY_PATH)"
 )
 # These would point the child at another installation, or keep it from exiting.
-_NEVER = re.compile(r"PYTHON(HOME|INSPECT|EXECUTABLE|PYCACHEPREFIX)|JAXREPRO_(RUN_DIR|OPTIONS)")
+_NEVER = re.compile(
+    r"PYTHON(HOME|INSPECT|EXECUTABLE|PYCACHEPREFIX)|JAXREPRO_(RUN_DIR|GUARD|TRACER)"
+)
 
 
 def tuning_in_shell() -> list[str]:

@@ -68,6 +68,12 @@ def is_busy(samples: Sequence[Sample]) -> bool:
     return always_running or _recent_demand(samples)[0] >= BUSY_SHARE
 
 
+def is_running(samples: Sequence[Sample], tid: int) -> bool:
+    """Whether that thread was mostly on a core, or queued for one."""
+    states = [sample.threads[tid].wait for sample in samples[-8:] if tid in sample.threads]
+    return states.count(Wait.RUNNING) * 2 > len(states)
+
+
 def why_timeout_decided(samples: Sequence[Sample]) -> str | None:
     """What a reader should know before trusting a hang that the timeout called."""
     if not samples:

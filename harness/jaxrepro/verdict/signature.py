@@ -57,6 +57,14 @@ def _place(frame: Frame) -> str:
     return f"{frame['function']}: {frame.get('source', '')[:MAX_PART]}"
 
 
+def waits_in_python(stack: Stack) -> bool:
+    """On a lock, a queue or a child, going by its innermost frame."""
+    return any(
+        frame["file"].startswith("python3") or _PYTHON_WAIT.search(frame.get("source", ""))
+        for frame in stack["frames"][:1]
+    )
+
+
 def _where_it_hangs(kind: str | None, stacks: list[Stack]) -> str:
     own = [(stack, frame) for stack in stacks if (frame := own_frame(stack))]
     if kind not in ("deadlock", "compile") or not own:
@@ -66,11 +74,8 @@ def _where_it_hangs(kind: str | None, stacks: list[Stack]) -> str:
     if kind == "deadlock" and workers:
         return min(_place(frame) for frame in workers)
     stack, frame = own[0]
-    in_python = stack["frames"][0]["file"].startswith("python3") or _PYTHON_WAIT.search(
-        frame["source"]
-    )
     # Which line waits for a stuck computation is an accident of asynchronous dispatch.
-    return _place(frame) if in_python or kind == "compile" else "in native code"
+    return _place(frame) if waits_in_python(stack) or kind == "compile" else "in native code"
 
 
 def failure_of(verdict: Verdict, stacks: list[Stack]) -> Failure | None:

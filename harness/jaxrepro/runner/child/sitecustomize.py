@@ -27,6 +27,12 @@ FOLDER = os.environ.get("JAXREPRO_RUN_DIR", "")
 SKIP_STATUS = 77
 HIGH_DESCRIPTOR = 500
 MAX_FRAMES = 100
+PR_SET_PTRACER = 0x59616D61
+# What the harness set, to see at the end whether the script undid it.
+variables_set = {
+    name: os.environ.get(name, "") for name in os.environ.get("JAXREPRO_STATED", "").split()
+}
+options_set: dict[str, object] = {}
 
 
 def open_log(suffix: str) -> int:
@@ -61,6 +67,12 @@ def arm() -> None:
         faulthandler.register(dump_signal, open_lasting_log("dump"), all_threads=True)
     except (OSError, KeyError):
         return
+    if tracer := os.environ.get("JAXREPRO_TRACER"):
+        import ctypes
+
+        # Under Yama only an ancestor may attach, and the harness's pystack is none.
+        if hasattr(libc := ctypes.CDLL(None), "prctl"):
+            libc.prctl(PR_SET_PTRACER, ctypes.c_ulong(int(tracer)), 0, 0, 0)
     tell(started=time.time(), main_thread=threading.get_ident(), parent=os.getppid())
 
 
@@ -82,6 +94,18 @@ def describe(error: BaseException) -> dict[str, object]:
     }
 
 
+def changed_settings() -> list[str]:
+    def undone(name: str, value: str) -> bool:
+        now = os.environ.get(name, "")
+        return value not in now if name in ("XLA_FLAGS", "PYTHONPATH") else value != now
+
+    changed = [name for name, value in variables_set.items() if undone(name, value)]
+    if options_set and "jax" in sys.modules:
+        values = sys.modules["jax"].config.values
+        changed += [name for name, value in options_set.items() if values[name] != value]
+    return changed
+
+
 def watch_for_the_end() -> None:
     """Python calls threading._shutdown first when the script's code is done, however it ended."""
     shutdown = threading._shutdown  # type: ignore[attr-defined]
@@ -89,6 +113,7 @@ def watch_for_the_end() -> None:
     def finished() -> None:
         error = getattr(sys, "last_value", None)
         tell(finished=True, exception=describe(error) if isinstance(error, BaseException) else None)
+        tell(changed=changed_settings())
         shutdown()
 
     def dump_survivors() -> None:
@@ -113,10 +138,30 @@ def option_problem(jax: ModuleType, name: str, value: object) -> str | None:
         jax.config.update(name, value)
     except Exception as error:
         return f"jax {jax.__version__} refuses {name}={value!r}: {error}"
-    taken = jax.config.values[name]
+    taken = options_set[name] = jax.config.values[name]
     if str(value).lower() != str(getattr(taken, "value", taken)).lower() and taken != value:
         return f"the option {name} did not take: it is {taken!r}, not {value!r}"
     return None
+
+
+def start_guard(*, strict: bool) -> None:
+    """Loaded by its path: the harness is not installed here, and must not be put on sys.path."""
+    from importlib import util
+
+    package = os.path.join(os.path.dirname(__file__), "..", "..", "guard", "__init__.py")
+    spec = util.spec_from_file_location("_jaxrepro_guard", os.path.abspath(package))
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    guard = module.Guard(
+        strict=strict, on_finding=lambda found: tell(**{f"finding {found}": (*found, found.source)})
+    )
+    try:
+        guard.install()
+    except module.CannotHook as error:
+        tell(cannot_guard=str(error))
+        os._exit(SKIP_STATUS)
+    atexit.register(guard.check_daemon_threads)
 
 
 def configure(jax: ModuleType) -> None:
@@ -124,6 +169,11 @@ def configure(jax: ModuleType) -> None:
 
     tell(jax_file=jax.__file__)
     options = ast.literal_eval(os.environ.get("JAXREPRO_OPTIONS", "{}"))
+    if flags := options.pop("XLA_FLAGS", None):
+        os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} {flags}".strip()
+        variables_set["XLA_FLAGS"] = flags
+    if os.environ.get("JAXREPRO_GUARD"):
+        start_guard(strict=os.environ["JAXREPRO_GUARD"] == "strict")
     for name, value in options.items():
         if problem := option_problem(jax, name, value):
             tell(skip=problem)

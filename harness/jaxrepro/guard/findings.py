@@ -1,0 +1,91 @@
+"""What the guard reports, and whose line it blames."""
+
+from __future__ import annotations
+
+import linecache
+import os
+import re
+import sys
+from collections.abc import Iterator
+from types import FrameType, ModuleType
+from typing import NamedTuple
+
+ADVICE = {
+    "jax-in-callback": "JAX work inside a host callback can deadlock. Use np.asarray on its "
+    "arguments, and numpy from there on",
+    "fork-after-jax": "a fork after JAX has started its threads can deadlock the child. Use the "
+    "spawn start method",
+    "daemon-thread-in-jax": "a daemon thread still inside JAX can crash the exit. Stop and join it",
+}
+_OURS = os.path.dirname(os.path.dirname(__file__))
+_STDLIB = os.path.dirname(os.__file__)
+
+
+class Finding(NamedTuple):
+    file: str
+    line: int
+    rule: str
+
+    @property
+    def source(self) -> str:
+        return linecache.getline(self.file, self.line).strip()
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.rule}: {ADVICE[self.rule]}."
+
+
+class HazardError(RuntimeError):
+    """Raised at the spot by a strict guard."""
+
+
+def outwards(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def _is_jax_name(module: object) -> bool:
+    return str(module).partition(".")[0] in ("jax", "jaxlib")
+
+
+def is_in_jax(frame: FrameType) -> bool:
+    return _is_jax_name(frame.f_globals.get("__name__"))
+
+
+def is_blamable(frame: FrameType) -> bool:
+    """The user's code or a dependency's: not jax, the standard library or ourselves."""
+    file = frame.f_code.co_filename
+    standard = file.startswith((_STDLIB + os.sep, "<frozen")) and "-packages" not in file
+    return not (standard or is_in_jax(frame) or file.startswith(_OURS + os.sep))
+
+
+def place_of(frame: FrameType) -> tuple[str, int]:
+    return frame.f_code.co_filename, frame.f_lineno or 0
+
+
+def callers_place() -> tuple[str, int]:
+    return next(map(place_of, filter(is_blamable, outwards(sys._getframe()))), ("<unknown>", 0))
+
+
+def _names_jax_object(frame: FrameType) -> bool:
+    """A cached jitted call has no Python frame, so the line that makes it has to tell."""
+    code = linecache.getline(*place_of(frame)).partition("#")[0]
+    for dotted in re.findall(r"(?<![\w.])[A-Za-z_][\w.]*", code):
+        first, *rest = dotted.split(".")
+        value = frame.f_locals.get(first, frame.f_globals.get(first))
+        for attribute in (*rest, ""):
+            if _is_jax_name(
+                value.__name__ if isinstance(value, ModuleType) else type(value).__module__
+            ):
+                return True
+            value = getattr(value, "__dict__", {}).get(attribute)
+    return False
+
+
+def place_inside_jax(innermost: FrameType) -> tuple[str, int] | None:
+    """The line from which a thread is working in JAX right now, if it is."""
+    frames = list(outwards(innermost))
+    inside = any(map(is_in_jax, frames)) or (
+        is_blamable(innermost) and _names_jax_object(innermost)
+    )
+    return next(map(place_of, filter(is_blamable, frames)), None) if inside else None

@@ -1,0 +1,69 @@
+"""Each finding of a triage as plain lines, for the terminal and for the report."""
+
+from collections.abc import Iterator
+
+from jaxrepro.reports.bisect_answer import headline
+from jaxrepro.reports.details import native_lines, stack_lines
+from jaxrepro.reports.terminal import plural
+from jaxrepro.triage.case import Case
+from jaxrepro.triage.diagnosis import users_lines
+from jaxrepro.triage.workarounds import Trial
+
+MAX_OWN_LINES = 4
+
+
+def what_happens(case: Case) -> str:
+    scene = case.scene
+    jax = scene.jax if scene else case.runs[0]["jax"] if case.runs else None
+    where = f" on jax {jax}" if jax else ""
+    if scene is None:
+        if case.runs and case.runs[-1]["outcome"] == "skip":
+            return f"It skipped{where}: {case.runs[-1]['message']}"
+        return f"It passed {plural(case.passes, 'time')}{where}." if case.runs else "No run ended."
+    what = f"{scene.outcome} ({scene.kind})" if scene.kind else scene.outcome
+    if not case.runs:
+        return f"{what}{where}."
+    others = len(case.runs) - case.failures - case.passes
+    other_ways = f", and {others} failed in another way" if others else ""
+    return f"{what} in {case.failures} of {plural(len(case.runs), 'run')}{where}{other_ways}."
+
+
+def sentence(case: Case) -> str:
+    module = f" The module is {case.module}." if case.module else ""
+    return (case.diagnosis.sentence if case.diagnosis else "") + module
+
+
+def own_lines(case: Case) -> Iterator[str]:
+    assert case.scene
+    for frame in list(users_lines(case.scene, case.diagnosis))[:MAX_OWN_LINES]:
+        yield f"{frame['file']}:{frame['line']} in {frame['function']}"
+        yield f"    {frame.get('source', '')}"
+
+
+def all_stacks(case: Case) -> list[str]:
+    assert case.scene
+    return [*stack_lines(case.scene.stacks), *native_lines(case.scene.native)]
+
+
+def known_lines(case: Case) -> Iterator[str]:
+    for match in case.known:
+        facts = match.target.facts
+        fix = f"Fixed in {match.fixed_in}." if match.fixed_in else "No release fixes it."
+        link = facts.url or "We know of no report."
+        yield f"{match.target.name} ({match.because}): {facts.title}. {fix} {link}"
+    if not case.known:
+        yield "It matches no reproducer in the corpus."
+
+
+def release_lines(case: Case) -> Iterator[str]:
+    if case.releases:
+        yield f"{headline(case.releases, 'jax')}."
+        older, newer = case.nearest_good()
+        if older or newer:
+            yield f"Nearest good release: older {older or 'none'}, newer {newer or 'none'}."
+
+
+def trial_lines(trial: Trial) -> Iterator[str]:
+    yield f"{trial.result}: {trial.workaround.about} ({trial.detail})"
+    if trial.result == "cure":
+        yield f"    {trial.workaround.line}"

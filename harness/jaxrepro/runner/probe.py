@@ -1,0 +1,16 @@
+"""Ways to look closer at one run than its record does."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from jaxrepro.runner.hook import ProcessLog
+from jaxrepro.runner.watch import Watched
+
+
+@dataclass(frozen=True)
+class Probe:
+    wrapper: tuple[str, ...] = ()  # a debugger to start the command under
+    variables: dict[str, str] = field(default_factory=dict)
+    on_stuck: Callable[[Watched], None] = lambda watched: None  # while it is still alive
+    on_output: Callable[[bytes], None] = lambda data: None
+    on_logs: Callable[[list[ProcessLog]], None] = lambda logs: None

@@ -1,0 +1,1 @@
+"""From "it hangs" to a diagnosis, a workaround and a report."""

@@ -1,0 +1,204 @@
+"""A sentence in plain words, where the stacks support one. Pure."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from jaxrepro.runner.record import Record
+from jaxrepro.verdict.native import NativeStack
+from jaxrepro.verdict.outcome import DURING_EXIT
+from jaxrepro.verdict.signature import waits_in_python
+from jaxrepro.verdict.stacks import Frame, Stack, own_frame
+
+_CALLBACK_ENTRY = re.compile(r"(pure|io|debug)_callback_impl|_wrapped_callback")
+_READS_AN_ARRAY = re.compile(
+    r"_value|__array__|__buffer__|__(bool|int|float|str|repr|format)__|_?item"
+)
+_NUMPY_CONVERSION = re.compile(r"\b(np|numpy|onp)\.(as)?array\(")
+_JAX_NATIVE = re.compile(r"\b(xla|jax|tsl|gloo|pjrt|Eigen|ynn\w*)::|^(xnn|ynn)_")
+_RUNS_A_COMPUTATION = re.compile(r"Thunk|CpuExecutable|PjRtCpu\w*Executable|TfrtCpuExecutable")
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What is known of one failure, from a run of ours or from a job that is stuck."""
+
+    outcome: str
+    kind: str | None
+    message: str
+    jax: str | None
+    stacks: list[Stack]
+    native: list[NativeStack] = field(default_factory=list)
+    main_running: bool | None = None
+
+    @classmethod
+    def of(cls, record: Record) -> "Scene":
+        return cls(
+            record["outcome"],
+            record["kind"],
+            record["message"],
+            record["jax"],
+            record["stacks"],
+            record.get("native", []),
+            record.get("main_running"),
+        )
+
+    def has_native(self, pattern: str | re.Pattern[str], *, python_threads: bool = False) -> bool:
+        stacks = (stack for stack in self.native if stack["python"] or not python_threads)
+        return any(re.search(pattern, frame) for stack in stacks for frame in stack["frames"])
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    pattern: str
+    sentence: str
+    line: Frame | None = None
+    specific: bool = False  # telling enough that two failures which share it are one bug
+    users_own: bool = False
+
+
+def _is_jax(frame: Frame) -> bool:
+    return frame["file"].startswith(("jax/", "jaxlib/"))
+
+
+def _main_line(scene: Scene) -> Frame | None:
+    return next(filter(None, map(own_frame, scene.stacks)), None)
+
+
+def _callback(scene: Scene) -> Diagnosis | None:
+    for stack in scene.stacks if scene.kind in ("deadlock", "waiting") else []:
+        entries = [
+            i
+            for i, frame in enumerate(stack["frames"])
+            if _CALLBACK_ENTRY.fullmatch(frame["function"])
+        ]
+        if not entries:
+            continue
+        inside: Stack = {**stack, "frames": stack["frames"][: entries[0] + 1]}
+        line, innermost = own_frame(inside) or _main_line(scene), inside["frames"][0]
+        if waits_in_python(inside) or re.search(r"\bsleep\(", innermost.get("source", "")):
+            return Diagnosis(
+                "callback-waits",
+                "A callback waits in its own Python code, and holds up its computation.",
+                line,
+            )
+        reading = _READS_AN_ARRAY.fullmatch(innermost["function"]) or _NUMPY_CONVERSION.search(
+            innermost.get("source", "")
+        )
+        queueing = "Semaphore::Acquire"
+        in_callback = [s for s in scene.native if s["python"] and not s["main"]]
+        queued = any(queueing in frame for s in in_callback for frame in s["frames"])
+        if reading and not queued:
+            sentence = (
+                "A callback is waiting for the value of a JAX array, which cannot arrive while "
+                "the callback holds its thread."
+            )
+            return Diagnosis("callback-reads", sentence, line, specific=True)
+        sentence = "A callback is waiting for a JAX computation that is queued behind it."
+        return Diagnosis("callback-dispatches", sentence, line, specific=True)
+    return None
+
+
+def _at_exit(scene: Scene) -> Diagnosis | None:
+    others = [stack for stack in scene.stacks if stack["thread"] != "main" and stack["frames"]]
+    line = next(filter(None, map(own_frame, others)), None)
+    if scene.kind == "exit":
+        return Diagnosis(
+            "exit-hang",
+            "The script's code finished, but a thread or an exit handler never did.",
+            line,
+        )
+    if scene.outcome == "crash" and scene.message.startswith(DURING_EXIT):
+        working = [stack for stack in others if not waits_in_python(stack)]
+        if working:
+            sentence = "The script finished, and its exit crashed with daemon threads at work."
+            return Diagnosis("daemon-at-exit", sentence, own_frame(working[0]), specific=True)
+    return None
+
+
+def _fork(scene: Scene) -> Diagnosis | None:
+    if scene.has_native("blas_thread_shutdown") and scene.has_native("fork|atfork"):
+        sentence = "A fork is stuck in OpenBLAS, which was shutting down its threads for it."
+        return Diagnosis("fork-in-blas", sentence, _main_line(scene), specific=True)
+    stuck = [
+        stack
+        for stack in scene.stacks
+        if stack["process"] and stack["frames"] and not waits_in_python(stack)
+    ]
+    # A forked child has lost XLA's threads; a spawned one has its own.
+    alone = {s["process"] for s in scene.native if s["process"]} - {
+        s["process"] for s in scene.native if not s["main"]
+    }
+    for stack in stuck if scene.kind == "deadlock" else []:
+        if stack["process"] in alone and scene.has_native(_JAX_NATIVE, python_threads=True):
+            sentence = "A forked child waits for JAX's threads, which a fork does not copy."
+            return Diagnosis("fork-after-jax", sentence, own_frame(stack), specific=True)
+    return None
+
+
+def _users_own(scene: Scene) -> Diagnosis | None:
+    in_jax = any(_is_jax(frame) for stack in scene.stacks for frame in stack["frames"])
+    if scene.outcome != "hang" or in_jax or scene.has_native(_JAX_NATIVE, python_threads=True):
+        return None
+    if scene.has_native(_RUNS_A_COMPUTATION) or not scene.stacks:
+        return None
+    line = _main_line(scene)
+    source = line.get("source", "") if line else ""
+    if scene.kind == "deadlock" and (scene.native or all(map(waits_in_python, scene.stacks))):
+        sentence = (
+            "The threads wait on the program's own locks, queues or children. None is in JAX."
+        )
+        return Diagnosis("own-lock", sentence, line, users_own=True)
+    idle = scene.native or re.search(r"\bsleep\(", source) or waits_in_python(scene.stacks[0])
+    if scene.kind == "waiting" and idle:
+        return Diagnosis(
+            "own-wait", "The program sleeps or waits for input, outside JAX.", line, users_own=True
+        )
+    plain_loop = re.match(r"(while\b.*|pass|continue|[\w\s+\-*/%=<>]+)$", line.get("source", ""))
+    if scene.kind == "busy" and (scene.native or (scene.main_running and plain_loop)):
+        sentence = "The program is busy outside JAX: an endless loop, or work that takes longer."
+        return Diagnosis("own-loop", sentence, line, users_own=True)
+    return None
+
+
+def _by_kind(scene: Scene) -> Diagnosis | None:
+    culprit = next(filter(None, (own_frame(s) for s in scene.stacks if s.get("culprit"))), None)
+    line = culprit or _main_line(scene)
+    if scene.kind == "compile":
+        return Diagnosis("compile", "XLA is still compiling.", line)
+    if scene.kind == "memory":
+        return Diagnosis("memory", "It went over the memory limit.", line)
+    if scene.kind == "busy" and (
+        scene.has_native(_RUNS_A_COMPUTATION) or scene.main_running is False
+    ):
+        sentence = (
+            "A computation is still running. Dispatch is asynchronous, so the line where Python "
+            "waits may be later than the one that launched it."
+        )
+        return Diagnosis("computing", sentence, line)
+    if scene.kind == "deadlock" and scene.has_native("Rendezvous"):
+        sentence = "A collective waits for devices that never arrive."
+        return Diagnosis("collective", sentence, line)
+    if scene.outcome == "fail":
+        return Diagnosis("check", "The script's own check failed.", line)
+    return None
+
+
+_RULES: tuple[Callable[[Scene], Diagnosis | None], ...] = (
+    _callback,
+    _at_exit,
+    _fork,
+    _users_own,
+    _by_kind,
+)
+
+
+def diagnose(scene: Scene) -> Diagnosis | None:
+    return next(filter(None, (rule(scene) for rule in _RULES)), None)
+
+
+def users_lines(scene: Scene, diagnosis: Diagnosis | None) -> Iterator[Frame]:
+    """The line that matters most, then each other thread's."""
+    culprits_first = sorted(scene.stacks, key=lambda stack: not stack.get("culprit"))
+    lines = [diagnosis.line if diagnosis else None, *map(own_frame, culprits_first)]
+    yield from {(line["file"], line["line"]): line for line in lines if line}.values()

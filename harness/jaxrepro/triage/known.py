@@ -1,0 +1,104 @@
+"""Match a failure against the stored failures of the corpus.
+
+A match needs the same sort of failure, on a release where the reproducer has it, and something
+telling in common: a specific diagnosis, a message, or the innermost native functions. A bare
+SIGSEGV or a bare wait has none of these. The scripts' own lines play no part.
+"""
+
+import difflib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from packaging.version import Version
+
+from jaxrepro import paths
+from jaxrepro.corpus.targets import Target, load_corpus
+from jaxrepro.releases.table import load_table
+from jaxrepro.store.files import Store
+from jaxrepro.sweep.judge import Judgement, judge
+from jaxrepro.triage.diagnosis import Scene, diagnose
+from jaxrepro.verdict.outcome import DURING_EXIT
+from jaxrepro.verdict.signature import message_shape
+
+SAME_MESSAGE = 0.85
+SAME_FUNCTIONS = 0.6
+TELLING_FUNCTIONS = 6
+MIN_WORDS = 4
+# Waiting, dying, and running Python look the same in every bug.
+_COMMONPLACE = re.compile(
+    r"^(_|Py|std::|absl::|Absl|nanobind::|pybind11::|Eigen::|tsl::|faulthandler)"
+    r"|^(syscall|raise|abort|sched_yield|start_thread|clone3?|pthread_\w+|\w*futex\w*|mem\w+)$"
+)
+
+
+@dataclass(frozen=True)
+class Match:
+    target: Target
+    score: float
+    because: str
+    fixed_in: str | None  # None while it is still there
+
+
+def _telling_functions(scene: Scene) -> set[str]:
+    culprits = [stack for stack in scene.native if stack["culprit"]]
+    frames = [
+        frame for stack in culprits for frame in stack["frames"] if not _COMMONPLACE.search(frame)
+    ]
+    return set(list(dict.fromkeys(frames))[:TELLING_FUNCTIONS])
+
+
+def _likeness(ours: Scene, theirs: Scene) -> tuple[float, str]:
+    if ours.outcome != theirs.outcome or (ours.outcome != "crash" and ours.kind != theirs.kind):
+        return 0, ""
+    one, other = diagnose(ours), diagnose(theirs)
+    if any(each and each.specific for each in (one, other)):
+        same = one and other and one.pattern == other.pattern
+        return (1, "the same diagnosis") if same else (0, "")
+    said = [message_shape(scene.message.removeprefix(DURING_EXIT)) for scene in (ours, theirs)]
+    if ours.outcome in ("crash", "error") and min(len(text.split()) for text in said) >= MIN_WORDS:
+        ratio = difflib.SequenceMatcher(None, said[0], said[1]).ratio()
+        return (ratio, "the same message") if ratio >= SAME_MESSAGE else (0, "")
+    mine, known = _telling_functions(ours), _telling_functions(theirs)
+    shared = len(mine & known) / max(len(mine | known), 1)
+    if shared >= SAME_FUNCTIONS:
+        return shared, "it dies in the same native functions"
+    in_pmap = [any("pmap" in str(stack["frames"]) for stack in s.stacks) for s in (ours, theirs)]
+    if one and other and one.pattern == other.pattern == "computing" and all(in_pmap):
+        return 0.5, "pmap waits for a computation that does not end"
+    return 0, ""
+
+
+def _has_bug(target: Target, jax: str | None) -> bool:
+    return any(config.expectations(jax) for config in target.facts.configs)
+
+
+def _fixed_in(target: Target, jax: str | None) -> str | None:
+    later = (r.version for r in load_table().releases if jax and Version(r.version) > Version(jax))
+    return next((version for version in later if not _has_bug(target, version)), None)
+
+
+def stored_failures(corpus: Iterable[Target]) -> list[tuple[Target, Scene]]:
+    """Those that the reproducers state, from the project's reference results."""
+    by_name = {target.name: target for target in corpus}
+    found = []
+    for record in Store(paths.reference_results_dir()).records(by_name):
+        if (
+            record["signature"]
+            and not record["variant"]
+            and (target := by_name.get(record["repro"]))
+        ):
+            configs = (config for config in target.facts.configs if config.name == record["config"])
+            if any(judge(config, record) is Judgement.KNOWN for config in configs):
+                found.append((target, Scene.of(record)))
+    return found
+
+
+def known_bugs(scene: Scene, corpus: Iterable[Target] | None = None) -> list[Match]:
+    """Best first."""
+    best: dict[str, Match] = {}
+    for target, stored in stored_failures(load_corpus() if corpus is None else corpus):
+        score, because = _likeness(scene, stored) if _has_bug(target, scene.jax) else (0, "")
+        if score > (best[target.name].score if target.name in best else 0):
+            best[target.name] = Match(target, score, because, _fixed_in(target, scene.jax))
+    return sorted(best.values(), key=lambda match: -match.score)

@@ -1,0 +1,43 @@
+# /// script
+# dependencies = ["jax", "numpy"]
+#
+# [tool.jaxrepro]
+# title = "A numpy-only callback deadlocks on a single CPU"
+# related = ["https://github.com/jax-ml/jax/issues/24255"]
+# standing = "reproduced"
+# tags = ["callback", "thread-pool"]
+# needs = ["linux"]
+#
+# [tool.jaxrepro.configs.default]
+# expect = [{ jax = "0.4.35..0.8.0", outcome = "hang", kind = "deadlock", flaky = true }]
+# ///
+"""With one CPU, a callback that only reads its argument with numpy can wait forever.
+
+XLA sizes its thread pool by the CPUs that it may use. It seems that a large argument is copied
+for the callback by a task on that pool, whose only thread is running the callback; we have not
+confirmed that. We know of no report of this hang. Whether a call hangs varies between processes.
+"""
+
+import os
+
+os.environ["JAX_PLATFORMS"] = "cpu"
+os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+
+def add_one(matrix: jax.Array) -> np.ndarray:
+    return np.asarray(matrix) + 1
+
+
+def through_the_host(matrix: jax.Array) -> jax.Array:
+    waves = jnp.sin(matrix @ matrix)
+    return jax.pure_callback(add_one, jax.ShapeDtypeStruct(waves.shape, waves.dtype), waves)
+
+
+step = jax.jit(through_the_host)
+for side in range(200, 330, 13):
+    for _ in range(3):
+        result = step(np.ones((side, side), np.float32))
+        np.testing.assert_allclose(result, np.sin(side) + 1, atol=1e-4)

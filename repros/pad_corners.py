@@ -1,0 +1,21 @@
+# /// script
+# dependencies = ["jax", "numpy"]
+#
+# [tool.jaxrepro]
+# title = "jnp.pad fills the corners from the wrong axis"
+# url = "https://github.com/jax-ml/jax/issues/26888"
+# standing = "reproduced"
+# tags = ["numpy-api"]
+# expect = [{ jax = "0.4.36..0.5.2", outcome = "fail" }]
+# ///
+"""With one constant before and another after, the last axis must decide the corners.
+
+Commit fcde8aa696 padded all axes on one side at once, which changed who writes the corners last.
+"""
+
+import jax.numpy as jnp
+import numpy as np
+
+inside = np.ones((2, 3), np.float32)
+padded = jnp.pad(inside, 1, constant_values=(5, 7))
+np.testing.assert_array_equal(padded, np.pad(inside, 1, constant_values=(5, 7)))

@@ -1,0 +1,45 @@
+import sys
+from collections.abc import Callable, Iterator
+
+from scripts.bench import bisecting, calibration, history, running
+from scripts.bench.common import Figure
+
+MEASUREMENTS: list[Callable[[], Iterator[Figure]]] = [
+    running.overhead,
+    running.deadlock_latency,
+    running.callback_sweep,
+    running.run_all,
+    running.output_flood,
+    running.false_hangs,
+    history.asv_cost,
+    history.same_release_twice,
+    history.slow_loop,
+    history.large_report,
+    bisecting.bisect_window,
+    bisecting.against_git_bisect,
+    bisecting.flaky_edge,
+    bisecting.false_edges,
+    bisecting.pad_commit,
+    calibration.calibration,
+    calibration.window_calibration,
+]
+VERDICTS = {True: "met", False: "MISSED", None: "not measured"}
+
+
+def main(names: list[str]) -> int:
+    known = {measurement.__name__: measurement for measurement in MEASUREMENTS}
+    if unknown := set(names) - known.keys():
+        sys.exit(f"No measurement is called {min(unknown)}. Choose from: {' '.join(known)}")
+    missed = False
+    for name in names or known:
+        for figure in known[name]():
+            print(
+                f"{VERDICTS[figure.met]}: {figure.what}: {figure.measured} (target {figure.target})",
+                flush=True,
+            )
+            missed |= figure.met is False
+    return missed
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

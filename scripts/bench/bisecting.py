@@ -1,0 +1,129 @@
+"""Figures for `jaxrepro bisect` on real releases."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from uv import find_uv_bin
+
+from jaxrepro.processes.uv import download_cache
+from jaxrepro.releases.spec import select
+from jaxrepro.releases.table import load_table
+from scripts.bench.common import (
+    CALLBACK,
+    ROOT,
+    Figure,
+    built,
+    jaxrepro,
+    load,
+    scratch,
+    timed,
+    write,
+)
+
+BY_HAND = """
+    "$1" venv -q --clear --python "$2" ../env && "$1" pip install -q --python ../env -r pins || exit 125
+    timeout 60 ../env/bin/python "$3" || exit 1
+"""
+STEADY_WORK = """
+    import time
+    began = time.perf_counter()
+    sum(range(3_000_000))
+    print(f"METRIC work_s={time.perf_counter() - began}")
+"""
+
+
+def edges(answer: dict[str, Any]) -> str:
+    return ", ".join(
+        f"{change['before']} {change['direction']} {change['after']}"
+        for change in answer["changes"]
+    )
+
+
+def bisect_window() -> Iterator[Figure]:
+    built("0.4.18..0.12.1")
+    run = jaxrepro("bisect", CALLBACK, "--jax", "0.4.18..0.12.1")
+    (answer,) = run.lines
+    exact = edges(answer) == "0.4.31 broke 0.4.33, 0.5.0 fixed 0.5.1"
+    measured = f"{edges(answer)}; {answer['runs']} runs, {run.seconds:.0f} s"
+    met = exact and answer["runs"] <= 45 and run.seconds < 120
+    yield Figure("The callback's window", measured, "exact, 45 runs, 120 s", met)
+
+
+def against_git_bisect() -> Iterator[Figure]:
+    """One commit for each release, holding its pins. uv's downloads are warm for both sides."""
+    python = built("0.4.18..0.4.38")["0.4.38"].resolve()
+    ours = jaxrepro("bisect", CALLBACK, "--good", "0.4.18", "--bad", "0.4.38")
+    with scratch() as folder:
+        git = ("git", "-c", "user.name=bench", "-c", "user.email=bench@example.org")
+        timed(*git, "init", repo := folder / "repo")
+        releases = select(load_table(), "0.4.18..0.4.38")
+        for release in releases:
+            (repo / "pins").write_text("\n".join(map(release.requirement, release.pins)))
+            timed(*git, "add", "pins", cwd=repo)
+            timed(*git, "commit", "-m", f"release {release.version}", cwd=repo)
+        timed(*git, "bisect", "start", "HEAD", f"HEAD~{len(releases) - 1}", cwd=repo)
+        step = (
+            "sh",
+            write(folder / "step.sh", BY_HAND),
+            find_uv_bin(),
+            python,
+            ROOT / "repros" / f"{CALLBACK}.py",
+        )
+        theirs = timed(
+            *git, "bisect", "run", *step, cwd=repo, env={"UV_CACHE_DIR": str(download_cache())}
+        )
+    assert "release 0.4.33" in theirs.stdout.partition("is the first bad commit")[2]
+    assert edges(ours.lines[0]) == "0.4.31 broke 0.4.33"
+    measured = f"{theirs.seconds / ours.seconds:.1f}x ({ours.seconds:.0f} s against {theirs.seconds:.0f} s)"
+    yield Figure(
+        "One edge, against git bisect run", measured, "3x", theirs.seconds >= 3 * ours.seconds
+    )
+
+
+def flaky_edge() -> Iterator[Figure]:
+    built("0.4.30..0.5.0")
+    answers = [
+        jaxrepro("bisect", "callback_on_one_cpu", "--jax", "0.4.30..0.5.0").lines[0]
+        for _ in range(5)
+    ]
+    found = sorted(set(map(edges, answers)))
+    measured = f"{' / '.join(found)}; runs {', '.join(str(answer['runs']) for answer in answers)}"
+    yield Figure(
+        "The flaky one-CPU hang, five searches",
+        measured,
+        "one edge",
+        len(found) == 1 and bool(found[0]),
+    )
+
+
+def false_edges() -> Iterator[Figure]:
+    """The script imports no jax, so the releases cannot really differ."""
+    built("0.4.28..0.4.36")
+    with scratch() as folder, load(per_core=1):
+        flags = (
+            write(folder / "steady.py", STEADY_WORK),
+            "--jax",
+            "0.4.28..0.4.36",
+            "--metric",
+            "work_s",
+        )
+        answers = [jaxrepro("bisect", *flags).lines[0] for _ in range(20)]
+    false = sum(len(answer["changes"]) for answer in answers)
+    yield Figure("False edges in 20 searches, under load", str(false), "1", false <= 1)
+
+
+def pad_commit() -> Iterator[Figure]:
+    what = "The commit behind the jnp.pad regression"
+    if not (clone := os.environ.get("JAX_CHECKOUT")):
+        yield Figure(what, "set JAX_CHECKOUT to a clone of jax", "fcde8aa696", None)
+        return
+    run = jaxrepro("bisect", "pad_corners", "--jax", "0.4.33..0.4.38", "--checkout", clone)
+    (answer,) = run.lines
+    commit = (answer["changes"][0]["commit"] or "none")[:10]
+    yield Figure(
+        what,
+        f"{commit}; {answer['runs']} runs, {run.seconds:.0f} s",
+        "fcde8aa696",
+        commit == "fcde8aa696",
+    )

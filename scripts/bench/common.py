@@ -1,0 +1,106 @@
+"""What the measurements share."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import textwrap
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from jaxrepro.environments.cache import lease
+from jaxrepro.environments.spec import spec_for
+from jaxrepro.machine import usable_cores
+from jaxrepro.releases.spec import select
+from jaxrepro.releases.table import load_table
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = Path(sys.executable).parent
+CALLBACK = "callback_reenters_jax"
+
+
+@dataclass(frozen=True)
+class Figure:
+    what: str
+    measured: str
+    target: str
+    met: bool | None  # None when it could not be measured here
+
+
+@dataclass(frozen=True)
+class Timed:
+    seconds: float
+    status: int
+    stdout: str
+
+    @property
+    def lines(self) -> list[dict[str, Any]]:
+        return [json.loads(line) for line in self.stdout.splitlines()]
+
+
+def timed(*command: object, cwd: Path = ROOT, env: Mapping[str, str] | None = None) -> Timed:
+    began = time.perf_counter()
+    done = subprocess.run(
+        list(map(str, command)),
+        cwd=cwd,
+        env={**os.environ, **(env or {})},
+        capture_output=True,
+        text=True,
+    )
+    return Timed(time.perf_counter() - began, done.returncode, done.stdout)
+
+
+@contextlib.contextmanager
+def scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="jaxrepro-bench-") as folder:
+        yield Path(folder)
+
+
+def jaxrepro(verb: str, *args: object) -> Timed:
+    """With an empty store of its own, so that nothing is reused."""
+    with scratch() as folder:
+        return timed(BIN / "jaxrepro", verb, "--json", "--results", folder, *args)
+
+
+def write(path: Path, source: str) -> Path:
+    path.write_text(textwrap.dedent(source))
+    return path
+
+
+def built(spec: str) -> dict[str, Path]:
+    """Build these releases now, so that no figure includes an install. Gives their Pythons."""
+    pythons = {}
+    for release in select(load_table(), spec):
+        with lease(spec_for(release)) as environment:
+            pythons[release.version] = environment.python
+    return pythons
+
+
+@contextlib.contextmanager
+def load(per_core: int) -> Iterator[None]:
+    spin = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: pass"
+    hogs = [
+        subprocess.Popen([sys.executable, "-c", spin]) for _ in range(per_core * usable_cores())
+    ]
+    try:
+        yield
+    finally:
+        for hog in hogs:
+            hog.kill()
+            hog.wait()
+
+
+def peak_memory_mb(*command: object) -> float:
+    """Of the largest process in the command's tree."""
+    process = subprocess.Popen(
+        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    assert process.returncode == 0, command
+    return usage.ru_maxrss / 1024

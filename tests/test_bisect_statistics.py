@@ -1,0 +1,117 @@
+import itertools
+import math
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scripts.bench.simulation import simulate_breaks
+
+from jaxrepro.bisect.posterior import RATE_PRIOR, RATES, Posterior
+from jaxrepro.bisect.ratios import Ratio, t_quantile
+from jaxrepro.bisect.search import Reading, Search, Tally, coarse_to_fine
+from jaxrepro.bisect.steps import StepSearch, Threshold
+
+
+def finished(truth, costs=None):
+    search = Search([Tally()] * len(truth), 0.95)
+    while (index := search.next_build(costs or [1] * len(truth))) is not None:
+        search = search.after(
+            index, {"o": Reading.GOOD, "X": Reading.BAD, "?": Reading.OTHER}[truth[index]]
+        )
+    return search
+
+
+@given(st.integers(2, 300))
+def test_coarse_to_fine_visits_each_build_once(count):
+    assert sorted(coarse_to_fine(count)) == list(range(count))
+
+
+@given(st.tuples(*[st.integers(0, 12)] * 3), st.booleans(), st.sets(st.integers(0, 35), max_size=8))
+def test_a_certain_failure_gives_exact_edges_or_honest_gaps(lengths, inverted, untestable):
+    outer, inner = "Xo" if inverted else "oX"
+    plain = outer * (lengths[0] + 1) + inner * (lengths[1] + 1) + outer * lengths[2]
+    truth = "".join("?" if index in untestable else mark for index, mark in enumerate(plain))
+    testable = [index for index, mark in enumerate(truth) if mark != "?"]
+    expected = [
+        (a, b, truth[b] == "X") for a, b in itertools.pairwise(testable) if truth[a] != truth[b]
+    ]
+    edges = finished(truth).edges()
+    assert [(edge.before, edge.after, edge.broke) for edge in edges] == expected
+    assert all(edge.probability >= 0.95 for edge in edges)
+
+
+@given(st.lists(st.integers(0, 4), min_size=2, max_size=8), st.data())
+def test_the_posterior_agrees_with_counting_every_window(passes, data):
+    failed_at = data.draw(st.integers(0, len(passes) - 1))
+    weights = {
+        (first, stop): (RATE_PRIOR * RATES**2 * (1 - RATES) ** sum(passes[first:stop])).sum()
+        for first in range(failed_at + 1)
+        for stop in range(failed_at + 1, len(passes) + 1)
+    }
+    posterior = Posterior([2 * (index == failed_at) for index in range(len(passes))], passes)
+    bad = np.flatnonzero(posterior.likeliest_bad())
+    assert posterior.confidence == pytest.approx(
+        weights[bad[0], bad[-1] + 1] / sum(weights.values())
+    )
+    assert (posterior.prospects()[0] > -1e-9).all()
+
+
+def test_a_build_that_needs_an_install_waits_its_turn():
+    search = Search([Tally(good=1), *[Tally()] * 7, Tally(bad=1)], 0.95)
+    best = search.next_build([1] * 9)
+    assert search.next_build([10 if index == best else 1 for index in range(9)]) != best
+
+
+@pytest.mark.parametrize("rate", [1, 0.5, 0.3])
+def test_answers_are_as_sure_as_they_say(rate):
+    trials = simulate_breaks(rate, 100)
+    assert all(trial.answered for trial in trials)
+    assert sum(trial.right for trial in trials) >= 95
+
+
+@pytest.mark.parametrize(
+    ("degrees", "known"), [(1, 12.706), (2, 4.303), (3, 3.182), (10, 2.228), (15, 2.131)]
+)
+def test_students_t(degrees, known):
+    assert t_quantile(0.95, degrees) == pytest.approx(known, abs=1e-3)
+
+
+def test_a_ratios_interval_covers_the_truth():
+    rng, covered = random.Random(0), 0
+    for _ in range(600):
+        low, high = Ratio.of(
+            *([k * math.exp(rng.gauss(0, 0.2)) for _ in range(5)] for k in (1, 2))
+        ).interval(0.9)
+        covered += low < 2 < high
+    assert 0.86 < covered / 600 < 0.94
+
+
+def steps_in(levels, seed, noise, threshold=None):
+    rng = random.Random(seed)
+
+    def measure(index):
+        return None if levels[index] is None else levels[index] * (1 + rng.expovariate(1 / noise))
+
+    search = StepSearch([[] for _ in levels], measure, 0.95, threshold or Threshold())
+    search.run()
+    return [(step.before, step.after) for step in search.steps]
+
+
+@pytest.mark.parametrize(
+    ("levels", "threshold", "steps"),
+    [
+        ([1] * 20 + [2] * 27, None, [(19, 20)]),
+        ([1] * 13 + [60] + [1] * 33, None, [(12, 13), (13, 14)]),
+        ([0] * 10 + [None] * 2 + [191] * 8, None, [(9, 12)]),
+        ([1] * 5 + [4] * 5 + [16] * 5, Threshold(value=8), [(9, 10)]),
+        ([1] * 5 + [2] * 5, Threshold(ratio=3), []),
+    ],
+)
+def test_steps_in_a_number(levels, threshold, steps):
+    assert all(steps_in(levels, seed, 0.05, threshold) == steps for seed in range(20))
+
+
+def test_heavy_noise_is_no_change():
+    assert sum(bool(steps_in([1] * 20, seed, 0.5)) for seed in range(200)) <= 4

@@ -1,0 +1,226 @@
+import os
+import platform
+import signal
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from conftest import HERE, ROOT, eventually, is_alive
+from jaxrepro.reports import markdown
+from jaxrepro.triage.workarounds import catalogue, passes_needed
+from jaxrepro.verdict.native import function_name
+
+REWRITES = ROOT / "tests/rewrites"
+CALLBACK = REWRITES / "callback_reenters_jax.0.4.38.training_log.py"
+DIAGNOSE_ONLY = ("--releases", "none", "--no-workarounds")
+
+
+def triage(jaxrepro, *args, status=0, **options):
+    (found,) = jaxrepro("triage", "--json", *args, status=status, **options).lines
+    return found, Path(found["report"]).read_text()
+
+
+def python_of(jaxrepro, version):
+    jaxrepro("check", "--command", "echo $VIRTUAL_ENV > prefix", "--jax", version, status=0)
+    return Path((jaxrepro.folder / "prefix").read_text().strip(), "bin/python")
+
+
+def test_a_callback_deadlock_from_start_to_report(jaxrepro):
+    place = ("--python", python_of(jaxrepro, "0.4.38"))
+    found, report = triage(
+        jaxrepro, CALLBACK, *place, "--releases", "0.4.31,0.4.38,0.5.1", "--archive"
+    )
+    assert (
+        found["diagnosis"]
+        == "A callback is waiting for a JAX computation that is queued behind it."
+    )
+    assert found["known"] == ["callback_reenters_jax"]
+    assert found["nearest_good"] == {"older": "0.4.31", "newer": "0.5.1"}
+    assert "async_dispatch_off" in [cure["name"] for cure in found["workarounds"]]
+    assert "one_blas_thread" not in [cure["name"] for cure in found["workarounds"]]
+    for text in (
+        "### System info",
+        "jaxlib: 0.4.38",
+        "issues/25861",
+        "Fixed in 0.5.1",
+        "Semaphore::Acquire",
+    ):
+        assert text in report
+    assert f"{Path.home()}/" not in report
+    assert f"'{platform.node()}'" not in report
+    with tarfile.open(found["archive"]) as archive:
+        assert any(name.startswith("hlo/") and "jit_train" in name for name in archive.getnames())
+
+
+def test_a_user_who_is_not_root_and_may_not_ptrace(jaxrepro):
+    """The script makes itself untraceable, as Yama would; the user keeps only the right to read."""
+    script = jaxrepro.script(
+        "import ctypes; ctypes.CDLL(None).prctl(4, 0, 0, 0, 0)\n" + CALLBACK.read_text()
+    )
+    python, prefix = python_of(jaxrepro, "0.4.38"), []
+    if os.geteuid() == 0:
+        jaxrepro.folder.chmod(0o777)
+        reading = ["--inh-caps=+dac_override", "--ambient-caps=+dac_override"]
+        prefix = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", *reading]
+    options = {"prefix": prefix, "env": {"JAXREPRO_CACHE": str(jaxrepro.folder / "cache")}}
+    flags = (script, "--python", python, "--timeout", 8)
+    found, report = triage(jaxrepro, *flags, *DIAGNOSE_ONLY, "--max-time", 20, **options)
+    assert (found["pattern"], found["known"]) == ("callback-dispatches", ["callback_reenters_jax"])
+    assert "right to ptrace" in report
+    assert (
+        jaxrepro("guard", *flags, "--strict", "--json", status=1, **options).lines[0]["rule"]
+        == "jax-in-callback"
+    )
+
+
+def test_a_crash_gets_gdbs_stack_no_match_and_no_core(jaxrepro):
+    found, report = triage(
+        jaxrepro, REWRITES / "none.0.4.38.null_pointer.py", "--jax", "0.4.38", *DIAGNOSE_ONLY
+    )
+    assert (found["run"]["kind"], found["known"], found["failures"]) == ("SIGSEGV", [], 5)
+    assert "Install gdb" in report or "string_at" in str(found["run"]["native"][0])
+    assert not list(jaxrepro.folder.glob("core*"))
+
+
+def test_a_stuck_input_is_a_computation_that_still_runs(jaxrepro):
+    found, _ = triage(
+        jaxrepro,
+        "pmap_stuck_input",
+        "--jax",
+        "0.4.38",
+        "--timeout",
+        5,
+        "--max-time",
+        30,
+        *DIAGNOSE_ONLY,
+    )
+    assert "A computation is still running" in found["diagnosis"]
+    assert "may be later" in found["diagnosis"]
+
+
+@pytest.mark.parametrize(
+    ("body", "pattern"),
+    [("threading.Event().wait()", "own-lock"), ("while True: pass", "own-loop")],
+)
+def test_the_users_own_hang_is_not_blamed_on_jax(jaxrepro, body, pattern):
+    script = jaxrepro.script(
+        f"import jax, threading\njax.numpy.ones(3).block_until_ready()\n{body}"
+    )
+    found, _ = triage(jaxrepro, script, "--jax", "0.4.38", "--timeout", 5, "--max-time", 30)
+    assert (found["pattern"], found["known"], found["changes"], found["workarounds"]) == (
+        pattern,
+        [],
+        [],
+        [],
+    )
+
+
+def test_a_healthy_script_gets_no_diagnosis(jaxrepro):
+    found, _ = triage(jaxrepro, jaxrepro.script("pass"), *HERE, "--repeat", 4)
+    assert (found["summary"], found["diagnosis"]) == ("It passed 4 times.", None)
+
+
+def test_a_workaround_that_the_script_undoes_is_no_cure(jaxrepro):
+    source = "import os\nif 'OMP_NUM_THREADS' not in os.environ: os.abort()\n"
+    found, _ = triage(jaxrepro, jaxrepro.script(source), *HERE)
+    assert [cure["name"] for cure in found["workarounds"]] == ["one_blas_thread"]
+    found, report = triage(
+        jaxrepro, jaxrepro.script(source + "os.environ['OMP_NUM_THREADS'] = '8'"), *HERE
+    )
+    assert (found["workarounds"], "did not take" in report) == ([], True)
+    assert found["report"].endswith("report-2.md")
+
+
+def test_the_report_fits_and_keeps_hostile_output_as_text(jaxrepro):
+    hostile = "```` </details><img src=x> @someone"
+    source = (
+        f"# {'`' * 50}\n"
+        + "x = 1\n" * 30_000
+        + f"print({hostile!r} * 500); raise ValueError({hostile!r})"
+    )
+    _, report = triage(
+        jaxrepro, jaxrepro.script(source, "<b>.py"), *HERE, env={"PRIVATE": "hunter2"}
+    )
+    html = MarkdownIt().render(report)
+    assert len(report) < 65_536
+    assert "hunter2" not in report
+    assert "<img" not in html
+    assert "<b>" not in html
+    assert "<h3>System info" in html
+
+
+@pytest.mark.parametrize("interrupt", [True, False])
+def test_ctrl_c_and_the_budget_still_give_a_report(jaxrepro, interrupt):
+    source = "import os, time\nif os.path.exists('ran'): open('again', 'w'); time.sleep(300)\nopen('ran', 'w'); 1 / 0"
+    process = jaxrepro.start(
+        "triage", jaxrepro.script(source), *HERE, "--max-time", 600 if interrupt else 8
+    )
+    if interrupt:
+        eventually((jaxrepro.folder / "again").exists)
+        process.send_signal(signal.SIGINT)
+    process.communicate()
+    report = (jaxrepro.folder / "triage/report.md").read_text()
+    assert "ZeroDivisionError" in report
+    assert ("interrupted" if interrupt else "Time ran out") in report
+
+
+def test_a_job_that_is_already_stuck_is_left_running(jaxrepro):
+    source = "import ctypes; ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_long(-1), 0, 0, 0)\n"  # for Yama
+    job = subprocess.Popen(
+        [python_of(jaxrepro, "0.4.38"), jaxrepro.script(source + CALLBACK.read_text())],
+        cwd=jaxrepro.folder,
+        stdout=subprocess.DEVNULL,
+    )
+    try:
+        found = eventually(
+            lambda: (f := triage(jaxrepro, "--pid", job.pid)[0])["run"]["kind"] == "deadlock" and f
+        )
+        assert (found["pattern"], found["known"]) == (
+            "callback-dispatches",
+            ["callback_reenters_jax"],
+        )
+        assert is_alive(job.pid)
+        assert "T (stopped)" not in Path(f"/proc/{job.pid}/status").read_text()
+    finally:
+        job.kill()
+        job.wait()
+
+
+def test_each_workaround_is_one_line_of_python():
+    for workaround in catalogue():
+        assert sum(map(bool, (workaround.option, workaround.env, workaround.xla_flag))) == 1
+        compile(workaround.line, "line", "single")
+
+
+@given(st.integers(1, 10), st.integers(0, 40))
+def test_a_rarer_failure_needs_more_passes(failures, passes):
+    needed = passes_needed(failures, passes)
+    assert needed <= passes_needed(failures, passes + 1)
+    assert needed == 200 or (passes / (failures + passes)) ** needed <= 0.005
+
+
+@given(st.text("`<>*|\n a_&", min_size=1))
+def test_any_text_stays_text_in_markdown(text):
+    parser = MarkdownIt()
+    (fence,) = parser.parse(markdown.block(text))
+    assert fence.content == text.rstrip() + "\n"
+    for inline, kind in ((markdown.code(text), "code_inline"), (markdown.plain(text), "text")):
+        assert {token.type for token in parser.parseInline(inline)[0].children} <= {kind}
+
+
+@pytest.mark.parametrize(
+    ("symbol", "name"),
+    [
+        ("xla::Semaphore::Acquire(long)", "xla::Semaphore::Acquire"),
+        ("void absl::lts_20230802::Run<a<b>, c>(int) [clone .cold]", "absl::Run"),
+        ("xla::(anonymous namespace)::Go(x)::{lambda()#1}::operator()()", "xla::Go"),
+        ("pthread_cond_wait@@GLIBC_2.3.2", "pthread_cond_wait"),
+    ],
+)
+def test_native_names_do_not_vary_by_build(symbol, name):
+    assert function_name(symbol) == name
