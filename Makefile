@@ -29,7 +29,7 @@ site: $(READY)
 	@$(BIN)/jaxrepro report --out site --serve $(ARGS)
 
 test: lint
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -27,7 +27,7 @@ import jax.numpy as jnp
 import numpy as np
 
 
-def add_one(matrix: jax.Array) -> np.ndarray:
+def add_one(matrix: jax.Array) -> object:
     return np.asarray(matrix) + 1
 
 

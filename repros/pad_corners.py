@@ -10,7 +10,7 @@
 # ///
 """With one constant before and another after, the last axis must decide the corners.
 
-Commit fcde8aa696 padded all axes on one side at once, which changed who writes the corners last.
+Commit fcde8aa696 rewrote constant padding, and with it the order in which the sides are written.
 """
 
 import jax.numpy as jnp

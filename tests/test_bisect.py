@@ -224,6 +224,15 @@ def test_the_commit_from_a_clone_that_is_only_read(jaxrepro, clone):
     assert contents() == before
 
 
+def test_a_clone_can_blame_jaxlib_where_releases_do_not_mix(jaxrepro, clone):
+    folder, commits, git = clone
+    git("tag", "jax-v0.4.33", commits[-1])
+    git("tag", "-f", "jax-v0.4.31", commits[3])
+    flags = ("assert jaxlib < 33", "--jax", "0.4.31..0.4.33")
+    assert bisect(jaxrepro, *flags)["changes"][0]["blame"] is None
+    assert bisect(jaxrepro, *flags, "--checkout", folder)["changes"][0]["blame"] == "jaxlib"
+
+
 def test_git_bisect_run_chases_a_hang_through_check(jaxrepro, clone):
     _, commits, git = clone
     script = Path(

@@ -156,7 +156,11 @@ def test_the_report_fits_and_keeps_hostile_output_as_text(jaxrepro):
 
 @pytest.mark.parametrize("interrupt", [True, False])
 def test_ctrl_c_and_the_budget_still_give_a_report(jaxrepro, interrupt):
-    source = "import os, time\nif os.path.exists('ran'): open('again', 'w'); time.sleep(300)\nopen('ran', 'w'); 1 / 0"
+    source = """
+        import os, time
+        if os.path.exists('ran'): open('again', 'w'); time.sleep(300)
+        open('ran', 'w'); 1 / 0
+    """
     process = jaxrepro.start(
         "triage", jaxrepro.script(source), *HERE, "--max-time", 600 if interrupt else 8
     )
@@ -170,7 +174,8 @@ def test_ctrl_c_and_the_budget_still_give_a_report(jaxrepro, interrupt):
 
 
 def test_a_job_that_is_already_stuck_is_left_running(jaxrepro):
-    source = "import ctypes; ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_long(-1), 0, 0, 0)\n"  # for Yama
+    # Lets any process attach, where Yama would not.
+    source = "import ctypes; ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_long(-1), 0, 0, 0)\n"
     job = subprocess.Popen(
         [python_of(jaxrepro, "0.4.38"), jaxrepro.script(source + CALLBACK.read_text())],
         cwd=jaxrepro.folder,

@@ -1,7 +1,7 @@
 import sys
 from collections.abc import Callable, Iterator
 
-from scripts.bench import bisecting, calibration, history, running
+from scripts.bench import bisecting, calibration, history, running, triaging
 from scripts.bench.common import Figure
 
 MEASUREMENTS: list[Callable[[], Iterator[Figure]]] = [
@@ -20,6 +20,9 @@ MEASUREMENTS: list[Callable[[], Iterator[Figure]]] = [
     bisecting.flaky_edge,
     bisecting.false_edges,
     bisecting.pad_commit,
+    triaging.callback_triage,
+    triaging.matching,
+    triaging.guard_cost,
     calibration.calibration,
     calibration.window_calibration,
 ]
@@ -33,8 +36,9 @@ def main(names: list[str]) -> int:
     missed = False
     for name in names or known:
         for figure in known[name]():
+            verdict = VERDICTS[figure.met]
             print(
-                f"{VERDICTS[figure.met]}: {figure.what}: {figure.measured} (target {figure.target})",
+                f"{verdict}: {figure.what}: {figure.measured} (target {figure.target})",
                 flush=True,
             )
             missed |= figure.met is False

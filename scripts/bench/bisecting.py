@@ -17,12 +17,14 @@ from scripts.bench.common import (
     jaxrepro,
     load,
     scratch,
+    speed_up,
     timed,
     write,
 )
 
 BY_HAND = """
-    "$1" venv -q --clear --python "$2" ../env && "$1" pip install -q --python ../env -r pins || exit 125
+    "$1" venv -q --clear --python "$2" ../env || exit 125
+    "$1" pip install -q --python ../env -r pins || exit 125
     timeout 60 ../env/bin/python "$3" || exit 1
 """
 STEADY_WORK = """
@@ -75,7 +77,7 @@ def against_git_bisect() -> Iterator[Figure]:
         )
     assert "release 0.4.33" in theirs.stdout.partition("is the first bad commit")[2]
     assert edges(ours.lines[0]) == "0.4.31 broke 0.4.33"
-    measured = f"{theirs.seconds / ours.seconds:.1f}x ({ours.seconds:.0f} s against {theirs.seconds:.0f} s)"
+    measured = speed_up(ours.seconds, theirs.seconds)
     yield Figure(
         "One edge, against git bisect run", measured, "3x", theirs.seconds >= 3 * ours.seconds
     )

@@ -67,6 +67,10 @@ def jaxrepro(verb: str, *args: object) -> Timed:
         return timed(BIN / "jaxrepro", verb, "--json", "--results", folder, *args)
 
 
+def speed_up(ours: float, theirs: float) -> str:
+    return f"{theirs / ours:.1f}x ({ours:.0f} s against {theirs:.0f} s)"
+
+
 def write(path: Path, source: str) -> Path:
     path.write_text(textwrap.dedent(source))
     return path

@@ -15,6 +15,7 @@ from scripts.bench.common import (
     load,
     peak_memory_mb,
     scratch,
+    speed_up,
     timed,
     write,
 )
@@ -73,7 +74,7 @@ def callback_sweep() -> Iterator[Figure]:
     loop = [timed("timeout", 60, python, script) for python in pythons.values()]
     assert sum(run.status != 0 for run in loop) == sum(r["outcome"] == "hang" for r in ours.lines)
     theirs = sum(run.seconds for run in loop)
-    measured = f"{theirs / ours.seconds:.1f}x ({ours.seconds:.0f} s against {theirs:.0f} s)"
+    measured = speed_up(ours.seconds, theirs)
     yield Figure(
         "The callback on 47 releases, against timeout 60",
         measured,

@@ -76,7 +76,7 @@ def matching() -> Iterator[Figure]:
     false = [bool(set(known) - {wanted}) for wanted, known in results]
     for target, scene in stored_failures(corpus):
         false.append(bool(known_bugs(scene, [other for other in corpus if other is not target])))
-    what = "Matches to another bug: those scripts, and each stored failure with its reproducer left out"
+    what = "False matches, of those and of each stored failure with its reproducer left out"
     yield Figure(what, f"{sum(false)} of {len(false)}", "0", not any(false))
 
 

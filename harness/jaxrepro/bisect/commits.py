@@ -9,7 +9,7 @@ from jaxrepro.bisect.answer import Blame, Change, Culprit
 from jaxrepro.bisect.blame import jax_link, side_after, xla_link
 from jaxrepro.bisect.search import Reading, Search
 from jaxrepro.bisect.sides import Sides
-from jaxrepro.releases.builds import at_commit
+from jaxrepro.releases.builds import at_commit, with_jaxlib
 from jaxrepro.releases.checkout import Checkout
 
 MAX_BROKEN_AT_AN_END = 5
@@ -43,18 +43,25 @@ def _working_end(
     raise NoCommit(f"the commits do not run in the environment of {change.before.label}")
 
 
+def _blame_beyond_python(sides: Sides, checkout: Checkout, change: Change, last: str) -> Blame:
+    """The last commit that runs on both jaxlibs is still like the older release."""
+    old, new, changed = change.before, change.after, side_after(change)
+    if sides.side_of(at_commit(with_jaxlib(old, new), checkout, last)) is changed:
+        why = f"jax at {last[:10]} changes with nothing but jaxlib {old.jaxlib} to {new.jaxlib}"
+        return Blame("jaxlib", why, xla_link(old, new))
+    if sides.side_of(at_commit(new, checkout, last)) is changed:
+        why = f"jax at {last[:10]} changes with the packages of {new.label}, not with jaxlib alone"
+        return Blame(None, why, xla_link(old, new))
+    raise NoCommit(f"it came after {last[:10]}, the last commit that runs on jaxlib {old.jaxlib}")
+
+
 def find_commit(sides: Sides, checkout: Checkout, change: Change, confidence: float) -> None:
     """Sets the change's culprit, and its blame where mixing releases could not."""
     old, new, changed = change.before, change.after, side_after(change)
     commits = _runnable_commits(checkout, change)
     last, side = _working_end(sides, checkout, change, commits[::-1])
     if side is not changed:
-        if sides.side_of(at_commit(new, checkout, last)) is not changed:
-            raise NoCommit(
-                f"it came after {last[:10]}, the last commit that runs on jaxlib {old.jaxlib}"
-            )
-        why = f"jax at {last[:10]} behaves like whichever release lends it jaxlib, numpy and scipy"
-        change.blame = Blame("jaxlib", why, xla_link(old, new))
+        change.blame = _blame_beyond_python(sides, checkout, change, last)
         return
     first, side = _working_end(sides, checkout, change, commits)
     if side is changed:
@@ -70,7 +77,10 @@ def find_commit(sides: Sides, checkout: Checkout, change: Change, confidence: fl
     search = Search(sides.recall(builds), confidence)
     while (index := search.next_build([1.0] * len(builds))) is not None:
         search = search.after(index, sides.try_once(builds[index]))
-    edge = [edge for edge in search.edges() if edge.broke == (change.direction == "broke")][-1]
+    edges = [edge for edge in search.edges() if edge.broke == (change.direction == "broke")]
+    if not edges:
+        raise NoCommit("further runs showed the failure on both ends of the commits")
+    edge = edges[-1]
     suspects = commits[edge.before + 1 : edge.after + 1]
     change.culprit = Culprit(
         suspects, checkout.subject(suspects[-1]), edge.probability, len(commits) - 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import linecache
 import os
 import re
@@ -67,19 +68,37 @@ def callers_place() -> tuple[str, int]:
     return next(map(place_of, filter(is_blamable, outwards(sys._getframe()))), ("<unknown>", 0))
 
 
-def _names_jax_object(frame: FrameType) -> bool:
-    """A cached jitted call has no Python frame, so the line that makes it has to tell."""
+def _named_on_line(frame: FrameType) -> Iterator[tuple[object, bool]]:
+    """The values of the line's names, and whether each is called. No code is run to find them."""
     code = linecache.getline(*place_of(frame)).partition("#")[0]
-    for dotted in re.findall(r"(?<![\w.])[A-Za-z_][\w.]*", code):
+    for dotted, bracket in re.findall(r"(?<![\w.])([A-Za-z_][\w.]*)(\(?)", code):
         first, *rest = dotted.split(".")
         value = frame.f_locals.get(first, frame.f_globals.get(first))
-        for attribute in (*rest, ""):
-            if _is_jax_name(
-                value.__name__ if isinstance(value, ModuleType) else type(value).__module__
-            ):
-                return True
-            value = getattr(value, "__dict__", {}).get(attribute)
-    return False
+        for attribute in rest:
+            yield value, False
+            value = inspect.getattr_static(value, attribute, None)
+        yield value, bool(bracket)
+
+
+def calls_jitted_function(frame: FrameType) -> bool:
+    named = _named_on_line(frame)
+    return any(called and type(value).__name__ == "PjitFunction" for value, called in named)
+
+
+def _names_jax_object(frame: FrameType) -> bool:
+    """A cached jitted call has no Python frame, so the line that makes it has to tell."""
+    return any(
+        _is_jax_name(value.__name__ if isinstance(value, ModuleType) else type(value).__module__)
+        for value, _ in _named_on_line(frame)
+    )
+
+
+def where_jax_is_entered(outermost_first: list[FrameType]) -> tuple[str, int] | None:
+    """The first line that calls into jax. Deeper ones are the bodies of jitted functions."""
+    for frame, callee in zip(outermost_first, outermost_first[1:]):
+        if is_blamable(frame) and (is_in_jax(callee) or calls_jitted_function(frame)):
+            return place_of(frame)
+    return None
 
 
 def place_inside_jax(innermost: FrameType) -> tuple[str, int] | None:

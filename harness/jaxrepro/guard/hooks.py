@@ -14,23 +14,24 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
+from types import FrameType
 from typing import Any
 
 from .findings import (
     Finding,
     HazardError,
     callers_place,
+    calls_jitted_function,
     is_blamable,
     outwards,
     place_inside_jax,
-    place_of,
+    where_jax_is_entered,
 )
 
 # What compiled code calls, by name, to reach the user's function.
 _CALLBACK_RUNNERS = (
     ("jax._src.callback", "pure_callback_impl"),
     ("jax._src.callback", "io_callback_impl"),
-    ("jax._src.debugging", "debug_callback_impl"),
 )
 _LOOKS_AT_THREADS = 10
 
@@ -61,6 +62,8 @@ class Guard:
                 self._patch(
                     importlib.import_module(module), name, lambda run: self._runner(run, jax)
                 )
+            debug_callback = importlib.import_module("jax._src.debugging").debug_callback_p
+            self._patch(debug_callback, "impl", lambda run: self._runner(run, jax))
             self._patch(core.Primitive, "bind", lambda bind: self._bind(bind, core.Tracer))
         except (ImportError, AttributeError) as error:
             self.uninstall()
@@ -106,32 +109,42 @@ class Guard:
     def _runner(self, run: Any, jax: Any) -> Any:
         def runner(*args: Any, callback: Any, **params: Any) -> Any:
             def watched(*values: Any, **named: Any) -> Any:
-                outer = getattr(self._thread, "callback", None)
+                outer, profiler = getattr(self._thread, "callback", None), sys.getprofile()
                 self._thread.callback = callback, sys._getframe()
                 try:
                     with jax.disable_jit():
+                        if profiler is None:
+                            sys.setprofile(self._on_call)
                         return callback(*values, **named)
                 finally:
+                    if profiler is None:
+                        sys.setprofile(None)
                     self._thread.callback = outer
 
             return run(*args, callback=watched, **params)
 
         return runner
 
+    def _on_call(self, frame: FrameType, event: str, _: object) -> None:
+        """With jit disabled, a jitted function given numpy arrays may bind nothing at all."""
+        caller = frame.f_back
+        if event == "call" and caller and is_blamable(caller) and calls_jitted_function(caller):
+            self._report_work()
+
+    def _report_work(self) -> None:
+        callback, entry = self._thread.callback
+        # On the main thread, the frames beyond the entry are the computation's caller.
+        inside = list(itertools.takewhile(lambda f: f is not entry, outwards(sys._getframe())))
+        made_at = self._made_at.get(id(callback), (None, ("<unknown>", 0)))[1]
+        self._report(Finding(*(where_jax_is_entered(inside[::-1]) or made_at), "jax-in-callback"))
+
     def _bind(self, bind: Any, tracer: type) -> Any:
         def watched_bind(primitive: Any, /, *args: Any, **params: Any) -> Any:
             if "callback" in params and id(params["callback"]) not in self._made_at:
                 self._made_at[id(params["callback"])] = params["callback"], callers_place()
-            running = getattr(self._thread, "callback", None)
-            if running and not any(isinstance(arg, tracer) for arg in args):
-                callback, entry = running
-                # On the main thread, the frames beyond the entry are the computation's caller.
-                inside = itertools.takewhile(
-                    lambda frame: frame is not entry, outwards(sys._getframe())
-                )
-                made_at = self._made_at.get(id(callback), (None, ("<unknown>", 0)))[1]
-                place = next(map(place_of, filter(is_blamable, inside)), made_at)
-                self._report(Finding(*place, "jax-in-callback"))
+            in_callback = getattr(self._thread, "callback", None)
+            if in_callback and not any(isinstance(arg, tracer) for arg in args):
+                self._report_work()
             return bind(primitive, *args, **params)
 
         return watched_bind

@@ -38,5 +38,5 @@ def pytest_terminal_summary(
 ) -> None:
     if watching := config.stash.get(_GUARD, None):
         terminalreporter.section("jax guard")
-        for line in map(str, watching.findings or ["no hazards found"]):
+        for line in [*map(str, watching.findings)] or ["no hazards found"]:
             terminalreporter.line(line)

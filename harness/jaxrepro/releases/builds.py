@@ -43,7 +43,8 @@ def with_pins_of(release: Release, donor: Release) -> Release:
 
 
 def at_commit(release: Release, checkout: Checkout, commit: str) -> Release:
-    return replace(release, commit=(checkout.path, commit), variant=f"commit {commit[:10]}")
+    variant = ", ".join(filter(None, (release.variant, f"commit {commit[:10]}")))
+    return replace(release, commit=(checkout.path, commit), variant=variant)
 
 
 def over_jaxlibs(release: Release, donors: ReleaseTable, spec: str) -> list[Release]:

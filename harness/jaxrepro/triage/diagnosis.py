@@ -154,7 +154,7 @@ def _users_own(scene: Scene) -> Diagnosis | None:
         return Diagnosis(
             "own-wait", "The program sleeps or waits for input, outside JAX.", line, users_own=True
         )
-    plain_loop = re.match(r"(while\b.*|pass|continue|[\w\s+\-*/%=<>]+)$", line.get("source", ""))
+    plain_loop = re.match(r"(while\b.*|pass|continue|[\w\s+\-*/%=<>]+)$", source)
     if scene.kind == "busy" and (scene.native or (scene.main_running and plain_loop)):
         sentence = "The program is busy outside JAX: an endless loop, or work that takes longer."
         return Diagnosis("own-loop", sentence, line, users_own=True)

@@ -74,7 +74,7 @@ class Observer:
                     return ""
                 if "ptrace" in output:
                     return NO_PTRACE
-        return "It did not crash under gdb, which follows only the first process, so there is no native stack."
+        return "No native stack: under gdb, which follows only the first process, it did not crash."
 
     def _output_of(self, job: Job, variables: dict[str, str] | None = None) -> str:
         kept = bytearray()

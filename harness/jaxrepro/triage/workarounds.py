@@ -37,7 +37,8 @@ class Workaround:
             ((name, value),) = self.option.items()
             return f'jax.config.update("{name}", {value!r})  # right after import jax'
         if self.xla_flag:
-            return f'os.environ["XLA_FLAGS"] = os.getenv("XLA_FLAGS", "") + " {self.xla_flag}"  # just before import jax'
+            flags = f'os.getenv("XLA_FLAGS", "") + " {self.xla_flag}"'
+            return f'os.environ["XLA_FLAGS"] = {flags}  # just before import jax'
         pairs = ", ".join(f'{name}="{value}"' for name, value in self.env.items())
         return f"os.environ.update({pairs})  # before importing numpy or jax"
 

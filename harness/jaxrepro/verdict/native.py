@@ -33,7 +33,7 @@ def function_name(symbol: str) -> str:
     name = re.sub(
         r"::lts_\d+|_lts_\d+|@.*|\.(cold|isra|constprop|part|llvm)\b.*", "", name.partition("(")[0]
     )
-    return (name.split() or [""])[-1]
+    return (name.partition("<")[0].split() or [""])[-1]
 
 
 def _stack(
@@ -96,9 +96,7 @@ def parse_gdb(text: str) -> list[NativeStack]:
         if header := _GDB_THREAD.match(line):
             current = threads.setdefault(header[1], [])
         elif frame := _GDB_FRAME.match(line):
-            current.append(
-                function_name(re.sub(r" \(.*", "", frame[1].replace(" (anonymous", "\t(anonymous")))
-            )
+            current.append(function_name(frame[1]))
     return folded(
         _stack(
             0,
