@@ -8,8 +8,8 @@
 # standing = "watch"
 # tags = ["founding", "cuda", "blas", "compile"]
 # needs = ["linux"]
-# releases = "0.4.22.."
-# otherwise = "the CUDA plugin is on PyPI from 0.4.22"
+# releases = "0.4.23.."
+# otherwise = "both halves of the CUDA plugin are on PyPI from 0.4.23"
 #
 # [tool.jaxrepro.configs.default]
 # about = "the real GPU compiler and ptxas, for a described device"

@@ -8,15 +8,15 @@
 # standing = "watch"
 # tags = ["founding", "cuda"]
 # needs = ["linux"]
-# releases = "0.4.22.."
-# otherwise = "the CUDA plugin is on PyPI from 0.4.22"
+# releases = "0.4.23.."
+# otherwise = "both halves of the CUDA plugin are on PyPI from 0.4.23"
 #
 # [tool.jaxrepro.configs.platform_name]
 # about = "as in the report, with no GPU visible"
 # packages = ["jax-cuda12-plugin", "jax-cuda12-pjrt", "nvidia-cuda-nvcc-cu12", "nvidia-cuda-runtime-cu12"]
 # env = { CUDA_VISIBLE_DEVICES = "" }
 # args = ["--platform-name"]
-# expect = [{ jax = "0.4.22..0.4.30", outcome = "error", kind = "RuntimeError" }]
+# expect = [{ jax = "0.4.23..0.4.30", outcome = "error", kind = "RuntimeError" }]
 #
 # [tool.jaxrepro.configs.platforms]
 # role = "workaround"

@@ -23,6 +23,10 @@ def test_what_an_upgrade_brings_and_takes(jaxrepro):
     assert ("goes", "callback_reenters_jax", None) in changes(jaxrepro, "0.5.0", "0.5.1")
 
 
+def test_a_lucky_pass_of_a_flaky_bug_is_no_fix(jaxrepro):
+    assert ("goes", "daemon_threads_at_exit", None) not in changes(jaxrepro, "0.10.2", "0.11.0")
+
+
 def test_list_gives_the_known_bugs_of_a_release(jaxrepro):
     def names(version):
         return {line["name"] for line in jaxrepro("list", "--jax", version, "--json").lines}

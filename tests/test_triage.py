@@ -41,8 +41,8 @@ def test_a_callback_deadlock_from_start_to_report(jaxrepro):
     )
     assert found["known"] == ["callback_reenters_jax"]
     assert found["nearest_good"] == {"older": "0.4.31", "newer": "0.5.1"}
-    assert "async_dispatch_off" in [cure["name"] for cure in found["workarounds"]]
-    assert "one_blas_thread" not in [cure["name"] for cure in found["workarounds"]]
+    assert "jax_cpu_enable_async_dispatch" in found["workarounds"][0]
+    assert found["tried"]["one_blas_thread"] == "no cure"
     for text in (
         "### System info",
         "jaxlib: 0.4.38",
@@ -105,7 +105,11 @@ def test_a_stuck_input_is_a_computation_that_still_runs(jaxrepro):
 
 @pytest.mark.parametrize(
     ("body", "pattern"),
-    [("threading.Event().wait()", "own-lock"), ("while True: pass", "own-loop")],
+    [
+        ("threading.Event().wait()", "own-lock"),
+        ("while True: pass", "own-loop"),
+        ("while jax.numpy.ones(3).sum() > 0: pass", "own-loop"),
+    ],
 )
 def test_the_users_own_hang_is_not_blamed_on_jax(jaxrepro, body, pattern):
     script = jaxrepro.script(
@@ -128,7 +132,7 @@ def test_a_healthy_script_gets_no_diagnosis(jaxrepro):
 def test_a_workaround_that_the_script_undoes_is_no_cure(jaxrepro):
     source = "import os\nif 'OMP_NUM_THREADS' not in os.environ: os.abort()\n"
     found, _ = triage(jaxrepro, jaxrepro.script(source), *HERE)
-    assert [cure["name"] for cure in found["workarounds"]] == ["one_blas_thread"]
+    assert found["tried"] == {"one_blas_thread": "cure"}
     found, report = triage(
         jaxrepro, jaxrepro.script(source + "os.environ['OMP_NUM_THREADS'] = '8'"), *HERE
     )

@@ -35,7 +35,9 @@ _LOCAL_NAMES = {
 _FROM_CDN = re.compile(r'(src|href)="https://[^"]*/([^"/]+)" integrity="[^"]*" crossorigin="[^"]*"')
 _ROTATED_LABELS = """
 <style>
-#main-graph > div[style*="font-size:smaller"] { writing-mode: vertical-rl; margin-left: -2px; }
+#main-graph > div[style*="font-size:smaller"] {
+  writing-mode: vertical-rl; transform: translate(-70%, -55%); background: none !important;
+}
 </style>
 """
 

@@ -78,7 +78,8 @@ def _as_json(case: Case, report: Path, archive: Path | None) -> dict[str, Any]:
         if case.releases
         else [],
         "nearest_good": {"older": older, "newer": newer},
-        "workarounds": [{"name": t.workaround.name, "line": t.workaround.line} for t in case.cures],
+        "workarounds": [trial.workaround.line for trial in case.cures],
+        "tried": {trial.workaround.name: trial.result for trial in case.trials},
         "notes": case.notes,
         "report": str(report.absolute()),
         "archive": str(archive.absolute()) if archive else None,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from jaxrepro.history.matrix import NO_JAX, Cell, Matrix, Row, Run
-from jaxrepro.history.noise import has_changed, pooled_spread
+from jaxrepro.history.noise import Spread, has_changed, pooled_spread, steadied
 
 
 @dataclass(frozen=True)
@@ -66,11 +66,17 @@ def _verdicts(before: Cell, after: Cell, machine: str) -> tuple[list[Run], list[
     return sides[0], sides[1]
 
 
-def _bug_change(row: Row, before: list[Run], after: list[Run]) -> BugChange | None:
+def _bug_change(
+    row: Row, before: list[Run], after: list[Run], releases: tuple[str, str]
+) -> BugChange | None:
     was, now = (
         {(r.outcome, r.kind) for r in runs if r.outcome != "pass"} for runs in (before, after)
     )
     texts = describe_runs(before), describe_runs(after)
+    # A few lucky passes neither bring nor cure a bug that is stated to be flaky on both.
+    flaky = all(any(known.flaky for known in row.config.expectations(jax)) for jax in releases)
+    if flaky and not row.variant and (was or now):
+        return BugChange("stays", row, *texts)
     if was and now:
         return BugChange("stays" if was & now else "differs", row, *texts)
     return BugChange("comes" if now else "goes", row, *texts) if was or now else None
@@ -88,6 +94,7 @@ def _timing_pairs(row: Row, before: Cell, after: Cell, machine: str) -> Iterator
 def compare(matrix: Matrix, old: str, new: str, this_machine: str) -> Comparison:
     """A release against itself compares its last two sweeps, which shows the noise."""
     result = Comparison(matrix.machine_with((old, new), this_machine, timed=True))
+    timed: list[tuple[TimingChange, Spread]] = []
     for row in matrix.rows:
         if NO_JAX in row.cells:
             continue
@@ -97,17 +104,19 @@ def compare(matrix: Matrix, old: str, new: str, this_machine: str) -> Comparison
         was, now = _verdicts(before, after, this_machine)
         if was and now:
             result.outcomes_compared += 1
-            result.bugs += filter(None, [_bug_change(row, was, now)])
+            result.bugs += filter(None, [_bug_change(row, was, now, (old, new))])
         elif was or now:
             result.one_sided.append(row)
         if (machine := result.machine) is None:
             continue
         others = [cell for release, cell in row.cells.items() if release not in (old, new)]
         for pair in _timing_pairs(row, before, after, machine):
-            result.timings_compared += 1
             groups = [cell.samples(pair.metric, machine, alone=True) for cell in others]
-            if has_changed(
-                pair.before, pair.after, pooled_spread([*groups, pair.before, pair.after])
-            ):
-                result.timings.append(pair)
+            timed.append((pair, pooled_spread([*groups, pair.before, pair.after])))
+
+    typical = pooled_spread(side for pair, _ in timed for side in (pair.before, pair.after))
+    result.timings_compared = len(timed)
+    result.timings = [
+        pair for pair, own in timed if has_changed(pair.before, pair.after, steadied(own, typical))
+    ]
     return result

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 MIN_RATIO = 1.3
 MIN_GAP = 1.15  # between the nearest samples of the two sets
 RATIO_WITHOUT_SPREAD = 3.0
+BORROWED_DEGREES = 12
 SIGMAS = 3.5  # a comparison tests dozens of metrics at once
 
 
@@ -30,6 +31,14 @@ def pooled_spread(groups: Iterable[Sequence[float]]) -> Spread:
             squares += statistics.variance(logs) * (len(logs) - 1)
             degrees += len(logs) - 1
     return Spread(math.sqrt(squares / degrees) if degrees else 0.0, degrees)
+
+
+def steadied(own: Spread, typical: Spread) -> Spread:
+    """A few samples can agree by luck, so lean on how much this machine's other timings vary."""
+    borrowed = min(typical.degrees_of_freedom, BORROWED_DEGREES)
+    degrees = own.degrees_of_freedom + borrowed
+    squares = own.sigma**2 * own.degrees_of_freedom + typical.sigma**2 * borrowed
+    return Spread(math.sqrt(squares / degrees), degrees) if degrees else own
 
 
 def needed_ratio(spread: Spread, before: int, after: int) -> float:

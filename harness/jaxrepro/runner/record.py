@@ -6,6 +6,7 @@ from jaxrepro.corpus.facts import OptionValue
 from jaxrepro.machine import Machine
 from jaxrepro.verdict.native import NativeStack
 from jaxrepro.verdict.outcome import Outcome
+from jaxrepro.verdict.samples import Activity
 from jaxrepro.verdict.stacks import Stack
 
 FORMAT = 1
@@ -53,7 +54,7 @@ class Record(TypedDict):
     output: str
     sweep: NotRequired[str]
     native: NotRequired[list[NativeStack]]  # from triage
-    main_running: NotRequired[bool]
+    main_thread: NotRequired[Activity]
 
 
 def describe(record: Record) -> str:

@@ -26,7 +26,7 @@ from jaxrepro.runner.output import Output
 from jaxrepro.runner.probe import Probe
 from jaxrepro.runner.record import Record
 from jaxrepro.runner.recording import new_record, now
-from jaxrepro.runner.scrub import Scrubber
+from jaxrepro.runner.scrub import Scrubber, printable
 from jaxrepro.runner.variables import child_variables
 from jaxrepro.runner.watch import watch
 from jaxrepro.units import MIB
@@ -147,7 +147,7 @@ def _run_in(
     record["wall_s"] = round(ending.wall_s, 4)
     record["cpu_s"] = round(ending.cpu_s, 4)
     record["peak_rss_mb"] = round(max(ending.peak_rss, watched.peak_memory) / MIB, 1)
-    record["metrics"] = {scrub.text(name): value for name, value in output.metrics.items()}
+    record["metrics"] = {printable(name): value for name, value in output.metrics.items()}
     record["notes"] = [note for note in notes if isinstance(note, str)]
     kept = KEPT_OUTPUT.get(verdict.outcome, KEPT_OUTPUT_OF_FAILURE)
     record["output"] = scrub.text(evidence.output)[-kept:]

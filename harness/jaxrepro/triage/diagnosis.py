@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from jaxrepro.runner.record import Record
 from jaxrepro.verdict.native import NativeStack
 from jaxrepro.verdict.outcome import DURING_EXIT
+from jaxrepro.verdict.samples import Activity
 from jaxrepro.verdict.signature import waits_in_python
 from jaxrepro.verdict.stacks import Frame, Stack, own_frame
 
@@ -16,6 +17,8 @@ _READS_AN_ARRAY = re.compile(
 )
 _NUMPY_CONVERSION = re.compile(r"\b(np|numpy|onp)\.(as)?array\(")
 _JAX_NATIVE = re.compile(r"\b(xla|jax|tsl|gloo|pjrt|Eigen|ynn\w*)::|^(xnn|ynn)_")
+_TRACING = re.compile(r"trace_to_(sub)?jaxpr|lower_jaxpr_to_module")
+_INTERPRETER = re.compile(r"_?Py[A-Z_]|nanobind::|jax::")
 _RUNS_A_COMPUTATION = re.compile(r"Thunk|CpuExecutable|PjRtCpu\w*Executable|TfrtCpuExecutable")
 
 
@@ -29,7 +32,7 @@ class Scene:
     jax: str | None
     stacks: list[Stack]
     native: list[NativeStack] = field(default_factory=list)
-    main_running: bool | None = None
+    main_thread: Activity | None = None
 
     @classmethod
     def of(cls, record: Record) -> "Scene":
@@ -40,7 +43,7 @@ class Scene:
             record["jax"],
             record["stacks"],
             record.get("native", []),
-            record.get("main_running"),
+            record.get("main_thread"),
         )
 
     def has_native(self, pattern: str | re.Pattern[str], *, python_threads: bool = False) -> bool:
@@ -136,6 +139,26 @@ def _fork(scene: Scene) -> Diagnosis | None:
     return None
 
 
+def _still_moving(scene: Scene) -> Diagnosis | None:
+    if scene.kind != "busy" or not scene.stacks:
+        return None
+    line = _main_line(scene)
+    if any(_TRACING.search(frame["function"]) for frame in scene.stacks[0]["frames"]):
+        return Diagnosis("tracing", "JAX is still tracing or lowering a function.", line)
+    main = [frame for stack in scene.native[:1] for frame in stack["frames"]]
+    # A computation's frames may have no names; so it takes the interpreter on top to rule one out.
+    between_computations = scene.main_thread == "running" and main and _INTERPRETER.match(main[0])
+    if scene.main_thread == "moving" or (
+        between_computations and not scene.has_native(_RUNS_A_COMPUTATION)
+    ):
+        sentence = (
+            "Python is still making progress: this is an endless loop of the program's, or work "
+            "that needs a longer --timeout."
+        )
+        return Diagnosis("own-loop", sentence, line, users_own=True)
+    return None
+
+
 def _users_own(scene: Scene) -> Diagnosis | None:
     in_jax = any(_is_jax(frame) for stack in scene.stacks for frame in stack["frames"])
     if scene.outcome != "hang" or in_jax or scene.has_native(_JAX_NATIVE, python_threads=True):
@@ -155,7 +178,7 @@ def _users_own(scene: Scene) -> Diagnosis | None:
             "own-wait", "The program sleeps or waits for input, outside JAX.", line, users_own=True
         )
     plain_loop = re.match(r"(while\b.*|pass|continue|[\w\s+\-*/%=<>]+)$", source)
-    if scene.kind == "busy" and (scene.native or (scene.main_running and plain_loop)):
+    if scene.kind == "busy" and (scene.native or (scene.main_thread == "running" and plain_loop)):
         sentence = "The program is busy outside JAX: an endless loop, or work that takes longer."
         return Diagnosis("own-loop", sentence, line, users_own=True)
     return None
@@ -169,7 +192,7 @@ def _by_kind(scene: Scene) -> Diagnosis | None:
     if scene.kind == "memory":
         return Diagnosis("memory", "It went over the memory limit.", line)
     if scene.kind == "busy" and (
-        scene.has_native(_RUNS_A_COMPUTATION) or scene.main_running is False
+        scene.has_native(_RUNS_A_COMPUTATION) or scene.main_thread == "waiting"
     ):
         sentence = (
             "A computation is still running. Dispatch is asynchronous, so the line where Python "
@@ -188,6 +211,7 @@ _RULES: tuple[Callable[[Scene], Diagnosis | None], ...] = (
     _callback,
     _at_exit,
     _fork,
+    _still_moving,
     _users_own,
     _by_kind,
 )

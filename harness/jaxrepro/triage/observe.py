@@ -10,16 +10,19 @@ from pathlib import Path
 
 from jaxrepro.corpus.facts import Config
 from jaxrepro.corpus.targets import command_target
+from jaxrepro.runner.evidence import tidy_stack
 from jaxrepro.runner.hook import LATE_XLA_FLAGS
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.probe import Probe
 from jaxrepro.runner.record import Record
 from jaxrepro.runner.run import run_job
+from jaxrepro.runner.scrub import Scrubber
 from jaxrepro.runner.watch import Watched
 from jaxrepro.triage.debuggers import NO_PTRACE, Look, gdb_wrapper, look_at
 from jaxrepro.units import MIB
-from jaxrepro.verdict.deadlock import is_running
+from jaxrepro.verdict.deadlock import activity_of
 from jaxrepro.verdict.native import parse_gdb
+from jaxrepro.verdict.samples import Activity
 
 MAX_LOG = 20 * MIB
 GDB_TRIES = 3
@@ -38,24 +41,28 @@ class Observer:
 
     def run_and_look(self) -> tuple[Record, str]:
         """If it hangs, the record has native stacks, or else the text says what would give them."""
-        looks: list[tuple[Look, bool]] = []
+        looks: list[tuple[Look, Activity]] = []
 
         def on_stuck(watched: Watched) -> None:
             if watched.stopped_for != "memory" and watched.pids:  # it must not go on growing
-                looks.append(
-                    (
-                        look_at(watched.pids, self.stop),
-                        is_running(list(watched.samples), watched.pids[0]),
-                    )
-                )
+                activity = activity_of(list(watched.samples), watched.pids[0])
+                looks.append((look_at(watched.pids, self.stop), activity))
 
-        record = self.run(
-            self.job, Probe(variables={"JAXREPRO_TRACER": str(os.getpid())}, on_stuck=on_stuck)
-        )
+        tracer = {"JAXREPRO_TRACER": str(os.getpid())}
+        record = self.run(self.job, Probe(variables=tracer, on_stuck=on_stuck))
         if not looks:
             return record, ""
-        record["native"], record["main_running"] = looks[0][0].native, looks[0][1]
-        return record, looks[0][0].advice
+        look, activity = looks[0]
+        look.python = [tidy_stack(stack, Scrubber()) for stack in look.python]
+        # pystack and faulthandler looked at different moments.
+        lines = [
+            [f["line"] for f in stacks[0]["frames"]]
+            for stacks in (look.python, record["stacks"])
+            if stacks
+        ]
+        moved = record["kind"] == "busy" and lines[0] != lines[-1] if lines else False
+        record["native"], record["main_thread"] = look.native, "moving" if moved else activity
+        return record, look.advice
 
     def add_crash_stacks(self, record: Record) -> str:
         """Crash it again under gdb. Returns what would give more, if that gave nothing."""

@@ -17,7 +17,7 @@ from jaxrepro.triage.case import Case
 from jaxrepro.triage.debuggers import look_at
 from jaxrepro.triage.diagnosis import Scene, diagnose
 from jaxrepro.triage.known import known_bugs
-from jaxrepro.verdict.deadlock import is_busy, is_deadlock, is_running
+from jaxrepro.verdict.deadlock import activity_of, is_busy, is_deadlock
 from jaxrepro.verdict.outcome import Evidence, StopReason, decide
 from jaxrepro.verdict.stacks import Stack
 
@@ -59,7 +59,7 @@ def examine_job(pid: int) -> Case:
     stopped_for: StopReason = "deadlock" if is_deadlock(samples) else "timeout"
     verdict = decide(Evidence(None, stopped_for, is_busy(samples), finished, stacks=stacks))
     scene = Scene(
-        "hang", verdict.kind, "", _jax_in(pids), stacks, look.native, is_running(samples, pid)
+        "hang", verdict.kind, "", _jax_in(pids), stacks, look.native, activity_of(samples, pid)
     )
     case = Case(f"process {pid}", scene=scene, diagnosis=diagnose(scene), known=known_bugs(scene))
     if stopped_for != "deadlock":

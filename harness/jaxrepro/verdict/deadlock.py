@@ -8,11 +8,12 @@ One such look would do if it were atomic; the window covers the time that lookin
 from collections.abc import Sequence
 from itertools import pairwise
 
-from jaxrepro.verdict.samples import Sample, Wait
+from jaxrepro.verdict.samples import Activity, Sample, Wait
 
 WINDOW_S = 1.2
 MIN_SAMPLES = 4
 RECENT_S = 3.0
+MANY_WAKINGS = 50  # a second
 BUSY_SHARE = 0.2
 RESTLESS_SHARE = 0.05  # of a core: more than this is work, not waking to wait again
 _RESTLESS = {Wait.XLA_TIMER, Wait.GIL}
@@ -68,10 +69,15 @@ def is_busy(samples: Sequence[Sample]) -> bool:
     return always_running or _recent_demand(samples)[0] >= BUSY_SHARE
 
 
-def is_running(samples: Sequence[Sample], tid: int) -> bool:
-    """Whether that thread was mostly on a core, or queued for one."""
-    states = [sample.threads[tid].wait for sample in samples[-8:] if tid in sample.threads]
-    return states.count(Wait.RUNNING) * 2 > len(states)
+def activity_of(samples: Sequence[Sample], tid: int) -> Activity:
+    """`moving` is a thread that mostly waits, but is woken far more often than a poll would be."""
+    seen = [sample for sample in samples[-8:] if tid in sample.threads]
+    if sum(sample.threads[tid].wait is Wait.RUNNING for sample in seen) * 2 > len(seen):
+        return "running"
+    if len(seen) < 2:
+        return "waiting"
+    wakings = seen[-1].threads[tid].times_run - seen[0].threads[tid].times_run
+    return "moving" if wakings > MANY_WAKINGS * (seen[-1].at - seen[0].at) else "waiting"
 
 
 def why_timeout_decided(samples: Sequence[Sample]) -> str | None:

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Literal
+
+Activity = Literal["running", "waiting", "moving"]
 
 
 class Wait(Enum):

@@ -27,6 +27,7 @@ function showPanel(title, ...content) {
 const table = (head, rows) =>
   el("table", {}, [head, ...rows].map((cells, index) => el("tr", {}, cells.map((cell) => el(index ? "td" : "th", {}, cell)))));
 const section = (title, content) => content && content.length !== 0 && [el("h3", {}, title), content];
+const list = (items) => items.length > 0 && el("ul", {}, items);
 const outLink = (url) => el("a", { href: url, rel: "noreferrer" }, url.replace(/^https:\/\/github\.com\//, ""));
 
 function openCell(number, release) {
@@ -65,8 +66,8 @@ function openRow(number) {
       target.related.length > 0 && el("p", {}, "Related: ", target.related.map((url) => [outLink(url), " "])),
       details.about.split("\n\n").map((paragraph) => el("p", {}, paragraph)),
       section("Known failures", stated.length > 0 && table(["configuration", "releases", "outcome"], stated)),
-      section("Workarounds", withRole("workaround")),
-      section("Controls", withRole("control")),
+      section("Workarounds", list(withRole("workaround"))),
+      section("Controls", list(withRole("control"))),
       section("Repeat it", details.command && el("pre", {}, details.command)),
       section(row.timing ? "Timings" : "Time and memory of the runs that passed", plots.length > 0 && el("div", { class: "plots" }, plots)),
       section("The script", details.source && el("pre", {}, details.source)));

@@ -26,6 +26,8 @@ function plot(series, versions, caption) {
   if (!points.length) return null;
   const axis = valueAxis(points.flatMap(([, , , least, most]) => [least, most]), top, bottom);
   const text = (value) => formatValue(series.metric, value);
+  // No line across releases without a value: they may have hung.
+  const follows = (version) => shown[shown.indexOf(version) - 1] in series.points;
 
   let lastLabel = -Infinity;
   const labels = shown.map((version, index) => {
@@ -45,7 +47,7 @@ function plot(series, versions, caption) {
         svg("text", { x: left - 4, y: axis.y(tick) + 3, "text-anchor": "end" }, text(tick)),
       ]),
       labels,
-      svg("polyline", { class: "trace", points: points.map(([, at, median]) => `${at},${axis.y(median)}`).join(" ") }),
+      svg("path", { class: "trace", d: points.map(([version, at, median]) => `${follows(version) ? "L" : "M"}${at},${axis.y(median)}`).join("") }),
       points.map(([version, at, median, least, most, count]) => [
         svg("line", { class: "range", x1: at, x2: at, y1: axis.y(least), y2: axis.y(most) }),
         svg("circle", { cx: at, cy: axis.y(median), r: 1.8 },
