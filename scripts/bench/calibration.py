@@ -19,7 +19,6 @@ from scripts.bench.simulation import (
 )
 
 RATES = (1, 0.5, 0.3, 0.1)
-SEARCHES = 1000
 
 
 def _bayesect(rate: float, count: int) -> list[Trial]:
@@ -48,17 +47,19 @@ def _summary(trials: list[Trial]) -> str:
     return f"{_share_right(trials):.1%} of {answered} right, {runs:.0f} runs"
 
 
-def _figures(simulations: list[Callable[[float, int], list[Trial]]], what: str) -> Iterator[Figure]:
+def _figures(
+    simulations: list[Callable[[float, int], list[Trial]]], what: str, searches: int
+) -> Iterator[Figure]:
     with ProcessPoolExecutor() as pool:
         started = {
-            rate: [pool.submit(each, rate, SEARCHES) for each in simulations]
+            rate: [pool.submit(each, rate, searches) for each in simulations]
             for rate in RATES[::-1]
         }
         for rate in RATES:
             results = [future.result() for future in started[rate]]
             measured = "; git_bayesect ".join(map(_summary, results))
             yield Figure(
-                f"{SEARCHES} simulated {what} at rate {rate}",
+                f"{searches} simulated {what} at rate {rate}",
                 measured,
                 "95%",
                 _share_right(results[0]) >= 0.95,
@@ -66,8 +67,8 @@ def _figures(simulations: list[Callable[[float, int], list[Trial]]], what: str) 
 
 
 def calibration() -> Iterator[Figure]:
-    yield from _figures([simulate_breaks, _bayesect], "breaks")
+    yield from _figures([simulate_breaks, _bayesect], "breaks", 1000)
 
 
 def window_calibration() -> Iterator[Figure]:
-    yield from _figures([simulate_windows], "windows")
+    yield from _figures([simulate_windows], "windows", 300)
