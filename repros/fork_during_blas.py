@@ -25,8 +25,8 @@
 # ///
 """A relative of the bicgstab hang that is still live, with the numpy and scipy of each release.
 
-OpenBLAS's fork handler tells its threads to end and waits for them. A solve on another thread
-hands them work at the same moment, the order to end is lost, and the fork never returns.
+OpenBLAS's fork handler ends its threads, whether or not they have work. A solve on another thread
+that has just handed them some then spins forever, waiting for threads that are gone.
 
 It differs from the report, where the solve was over before XLA forked. It imports no jax.
 """

@@ -9,8 +9,8 @@
 #
 # [tool.jaxrepro.configs.default]
 # expect = [
-#   { outcome = "crash", kind = ["SIGABRT", "SIGSEGV"], flaky = true },
-#   { outcome = "error", kind = "1", flaky = true },
+#   { jax = "0.4.27..0.12.0.1", outcome = "crash", kind = ["SIGABRT", "SIGSEGV"], flaky = true },
+#   { jax = "0.4.27..0.12.0.1", outcome = "error", kind = "1", flaky = true },
 # ]
 #
 # [tool.jaxrepro.configs.one_thread]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from asv import runner, util
+from asv import _stats, runner, util
 from asv.commands import Command, compare, find, preview, run
 from asv.console import log
 from asv.machine import Machine
@@ -19,10 +19,12 @@ from jaxrepro.asv_plugin.offline import show_versions, use_local_assets
 from jaxrepro.asv_plugin.repo import ReleaseRepo
 from jaxrepro.asv_plugin.series import history
 from jaxrepro.errors import JaxreproError, Trouble, UsageError
+from jaxrepro.history.noise import has_changed, pooled_spread
 from jaxrepro.machine import this_machine
 from jaxrepro.reports.serve import loopback_server
 
 _stock_unroll = compare.unroll_result
+_stock_is_different = _stats.is_different
 
 
 def _load_machine(machine_name: str | None = None, **_: Any) -> Any:
@@ -64,6 +66,13 @@ def _run_for_find(benchmarks: Any, env: Any, **options: Any) -> Any:
 def _unroll_without_passed(name: str, *rest: Any) -> Iterator[Any]:
     """asv takes more for worse, and would call a fix a regression. The other shares say it all."""
     return iter(()) if name.endswith(".track_passed") else _stock_unroll(name, *rest)
+
+
+def _is_different(one: list[float] | None, other: list[float] | None, *stats: Any) -> bool:
+    """asv's own test cannot tell three samples from three, not even at a ratio of 150."""
+    if _stock_is_different(one, other, *stats):
+        return True
+    return bool(one and other and has_changed(one, other, pooled_spread([one, other])))
 
 
 def _machine_to_compare(args: Namespace) -> str | None:
@@ -120,6 +129,7 @@ def setup() -> None:
     """asv calls this once it has read asv.conf.json, before the command runs."""
     Machine.load = staticmethod(_load_machine)
     compare.unroll_result = _unroll_without_passed
+    _stats.is_different = _is_different
     preview.create_httpd = _create_server
     for command in util.iter_subclasses(Command):
         command.run_from_conf_args = staticmethod(

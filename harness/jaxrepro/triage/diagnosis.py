@@ -17,8 +17,9 @@ _READS_AN_ARRAY = re.compile(
 )
 _NUMPY_CONVERSION = re.compile(r"\b(np|numpy|onp)\.(as)?array\(")
 _JAX_NATIVE = re.compile(r"\b(xla|jax|tsl|gloo|pjrt|Eigen|ynn\w*)::|^(xnn|ynn)_")
+_PYTHON_LOCK = re.compile(r"PyThread_acquire_lock|_PyMutex|_PyParkingLot|os_waitpid")
 _TRACING = re.compile(r"trace_to_(sub)?jaxpr|lower_jaxpr_to_module")
-_INTERPRETER = re.compile(r"_?Py[A-Z_]|nanobind::|jax::")
+_INTERPRETER = re.compile(r"_?Py[A-Z_]|run_eval_code_obj|nanobind::|jax::")
 _RUNS_A_COMPUTATION = re.compile(r"Thunk|CpuExecutable|PjRtCpu\w*Executable|TfrtCpuExecutable")
 
 
@@ -120,9 +121,14 @@ def _at_exit(scene: Scene) -> Diagnosis | None:
 
 
 def _fork(scene: Scene) -> Diagnosis | None:
-    if scene.has_native("blas_thread_shutdown") and scene.has_native("fork|atfork"):
-        sentence = "A fork is stuck in OpenBLAS, which was shutting down its threads for it."
-        return Diagnosis("fork-in-blas", sentence, _main_line(scene), specific=True)
+    if scene.has_native("blas_thread_shutdown") and scene.has_native("fork"):
+        sentence = "It failed inside a fork, while OpenBLAS was shutting down its threads."
+        return Diagnosis(
+            f"fork-in-blas-{scene.outcome}", sentence, _main_line(scene), specific=True
+        )
+    if scene.has_native("exec_blas_async_wait") and not scene.has_native("blas_thread_server"):
+        sentence = "A BLAS call waits for OpenBLAS threads that are gone. A fork shuts them down."
+        return Diagnosis("fork-in-blas-hang", sentence, _main_line(scene), specific=True)
     stuck = [
         stack
         for stack in scene.stacks
@@ -167,18 +173,21 @@ def _users_own(scene: Scene) -> Diagnosis | None:
         return None
     line = _main_line(scene)
     source = line.get("source", "") if line else ""
-    if scene.kind == "deadlock" and (scene.native or all(map(waits_in_python, scene.stacks))):
+    # A wait inside some other native library is not the program's own either.
+    on_locks = [any(map(_PYTHON_LOCK.search, s["frames"])) for s in scene.native if s["python"]]
+    in_python = all(map(waits_in_python, scene.stacks)) or (on_locks and all(on_locks))
+    if scene.kind == "deadlock" and in_python:
         sentence = (
             "The threads wait on the program's own locks, queues or children. None is in JAX."
         )
         return Diagnosis("own-lock", sentence, line, users_own=True)
-    idle = scene.native or re.search(r"\bsleep\(", source) or waits_in_python(scene.stacks[0])
+    idle = in_python or re.search(r"\bsleep\(", source) or scene.has_native("sleep")
     if scene.kind == "waiting" and idle:
         return Diagnosis(
             "own-wait", "The program sleeps or waits for input, outside JAX.", line, users_own=True
         )
     plain_loop = re.match(r"(while\b.*|pass|continue|[\w\s+\-*/%=<>]+)$", source)
-    if scene.kind == "busy" and (scene.native or (scene.main_thread == "running" and plain_loop)):
+    if scene.kind == "busy" and scene.main_thread == "running" and plain_loop:
         sentence = "The program is busy outside JAX: an endless loop, or work that takes longer."
         return Diagnosis("own-loop", sentence, line, users_own=True)
     return None
@@ -187,13 +196,14 @@ def _users_own(scene: Scene) -> Diagnosis | None:
 def _by_kind(scene: Scene) -> Diagnosis | None:
     culprit = next(filter(None, (own_frame(s) for s in scene.stacks if s.get("culprit"))), None)
     line = culprit or _main_line(scene)
+    waits_for_jax = scene.main_thread == "waiting" and not any(
+        map(waits_in_python, scene.stacks[:1])
+    )
     if scene.kind == "compile":
         return Diagnosis("compile", "XLA is still compiling.", line)
     if scene.kind == "memory":
         return Diagnosis("memory", "It went over the memory limit.", line)
-    if scene.kind == "busy" and (
-        scene.has_native(_RUNS_A_COMPUTATION) or scene.main_thread == "waiting"
-    ):
+    if scene.kind == "busy" and (scene.has_native(_RUNS_A_COMPUTATION) or waits_for_jax):
         sentence = (
             "A computation is still running. Dispatch is asynchronous, so the line where Python "
             "waits may be later than the one that launched it."
