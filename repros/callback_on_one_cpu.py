@@ -9,7 +9,7 @@
 # needs = ["linux"]
 #
 # [tool.jaxrepro.configs.default]
-# expect = [{ jax = "0.4.35..0.8.0", outcome = "hang", kind = "deadlock", flaky = true }]
+# expect = [{ jax = "0.4.35..0.11.1", outcome = "hang", kind = "deadlock", flaky = true }]
 # ///
 """With one CPU, a callback that only reads its argument with numpy can wait forever.
 

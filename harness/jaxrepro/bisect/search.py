@@ -12,6 +12,7 @@ from jaxrepro.bisect.posterior import Edge, Posterior
 MIN_RUNS_FOR_NEVER = 20
 # A posterior is right on average over rates. Stopping later keeps it right for each of them.
 CAUTION = 2
+FAILURES_FOR_A_RATE = 6
 MAX_TRIES_OF_A_SUSPECT = 60
 
 
@@ -121,7 +122,16 @@ class Search:
             return None if not all(self.posterior.likeliest_bad()) else unseen
         bits = self.posterior.prospects()[0]
         worth = bits / [costs[index] for index in self.testable]
-        return self.testable[int(worth.argmax())]
+        return self._or_a_bad_build(self.testable[int(worth.argmax())], costs)
+
+    def _or_a_bad_build(self, best: int, costs: Sequence[float]) -> int:
+        """Knowing the rate pays off only over several runs, which looking one ahead cannot see."""
+        failures = sum(tally.bad for tally in self.tallies)
+        bad = [index for index, tally in enumerate(self.tallies) if tally.bad]
+        on_bad = sum(self.tallies[index].runs for index in bad)
+        if failures < FAILURES_FOR_A_RATE and self.tallies[best].good > 2 * on_bad:
+            return min(bad, key=costs.__getitem__)
+        return best
 
     def _hunt(self, untried: int | None) -> int | None:
         """Look for a first failure."""

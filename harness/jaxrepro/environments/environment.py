@@ -61,7 +61,7 @@ def existing_environment(given: str) -> Environment:
         path /= "bin/python"
     path = path.absolute()  # not resolved: a venv's python is a link out of the venv
     how = "Give --python the path of an interpreter, or of a virtual environment."
-    if not path.is_file() or not os.access(path, os.X_OK):
+    if not os.path.isfile(path):
         raise UsageError(f"There is no interpreter at {path}.", how)
     env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     try:

@@ -49,7 +49,9 @@ def _telling_functions(scene: Scene) -> set[str]:
 
 
 def _likeness(ours: Scene, theirs: Scene) -> tuple[float, str]:
-    if ours.outcome != theirs.outcome or (ours.outcome != "crash" and ours.kind != theirs.kind):
+    # Where the timeout has to decide, a deadlock is called "waiting".
+    same_kind = ours.kind == theirs.kind or {ours.kind, theirs.kind} == {"deadlock", "waiting"}
+    if ours.outcome != theirs.outcome or not (same_kind or ours.outcome == "crash"):
         return 0, ""
     one, other = diagnose(ours), diagnose(theirs)
     if any(each and each.specific for each in (one, other)):
