@@ -7,7 +7,7 @@ import click
 from jaxrepro.bisect.readings import failure_in, read_failure
 from jaxrepro.bisect.search import Reading
 from jaxrepro.cli.output import open_store, print_json, say
-from jaxrepro.cli.places import one_place
+from jaxrepro.cli.places import one_place, one_place_options
 from jaxrepro.cli.running import RunsSomething, one_target, running_options
 from jaxrepro.corpus.facts import Config
 from jaxrepro.errors import Trouble
@@ -30,9 +30,7 @@ def _read(record: Record, config: Config, signature: str | None) -> Reading:
 
 @click.command("check", cls=RunsSomething)
 @click.argument("name", metavar="[TARGET] [-- ARGS]", required=False)
-@click.option("--python", metavar="PATH", help="[default: the active Python, if it has jax]")
-@click.option("--jax", "version", metavar="VERSION", help="A release.  [default: else the latest]")
-@click.option("--config", metavar="NAME", help="The configuration.  [default: the first]")
+@one_place_options
 @click.option(
     "--signature", metavar="TEXT", help="Only a failure whose signature holds this is bad."
 )

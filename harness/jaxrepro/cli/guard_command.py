@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from jaxrepro.cli.output import open_store, print_json, say
-from jaxrepro.cli.places import one_place
+from jaxrepro.cli.places import one_place, one_place_options
 from jaxrepro.cli.running import RunsSomething, one_target, running_options
 from jaxrepro.errors import Trouble
 from jaxrepro.guard.findings import ADVICE, Finding
@@ -21,9 +21,7 @@ from jaxrepro.runner.scrub import printable
 
 @click.command("guard", cls=RunsSomething)
 @click.argument("name", metavar="[TARGET] [-- ARGS]", required=False)
-@click.option("--python", metavar="PATH", help="[default: the active Python, if it has jax]")
-@click.option("--jax", "version", metavar="VERSION", help="A release.  [default: else the latest]")
-@click.option("--config", metavar="NAME", help="The configuration.  [default: the first]")
+@one_place_options
 @click.option("--strict", is_flag=True, help="Raise at the first hazard.")
 @running_options
 def command(

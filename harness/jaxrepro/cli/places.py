@@ -24,6 +24,20 @@ def builds_options(function: Callable[..., int]) -> Callable[..., int]:
     return jaxlib(source(function))
 
 
+def one_place_options(function: Callable[..., int]) -> Callable[..., int]:
+    """The command gets `python`, `version` and `config`."""
+    python = click.option(
+        "--python", metavar="PATH", help="[default: the active Python, if it has jax]"
+    )
+    version = click.option(
+        "--jax", "version", metavar="VERSION", help="[default: else the latest release]"
+    )
+    config = click.option(
+        "--config", metavar="NAME", help="The configuration.  [default: the first]"
+    )
+    return python(version(config(function)))
+
+
 def candidate_builds(
     spec: str | None, jaxlib: str | None, source: str | None, *, default: str
 ) -> list[Release]:

@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from jaxrepro.cli.output import open_store, print_json, say
-from jaxrepro.cli.places import one_place
+from jaxrepro.cli.places import one_place, one_place_options
 from jaxrepro.cli.running import (
     RunsSomething,
     command_as_typed,
@@ -104,12 +104,10 @@ def _new_report_path(out: Path) -> Path:
 
 @click.command("triage", cls=RunsSomething)
 @click.argument("name", metavar="[TARGET] [-- ARGS]", required=False)
-@click.option("--python", metavar="PATH", help="[default: the active Python, if it has jax]")
-@click.option("--jax", "version", metavar="VERSION", help="A release.  [default: else the latest]")
+@one_place_options
 @click.option(
     "--pid", type=click.IntRange(1), help="Look at a job that is stuck, and leave it running."
 )
-@click.option("--config", metavar="NAME", help="The configuration.  [default: the first]")
 @click.option(
     "--out", type=click.Path(path_type=Path), default="triage", show_default=True, metavar="DIR"
 )
