@@ -1,14 +1,18 @@
+import threading
 from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from packaging.tags import platform_tags
 from packaging.version import Version
 
 from jaxrepro.errors import UsageError
 from jaxrepro.releases.refresh import refreshed
 from jaxrepro.releases.spec import VersionRanges, select
 from jaxrepro.releases.table import ReleaseTable, load_table
+from jaxrepro.releases.wheels import table_of_builds
+from jaxrepro.reports.serve import loopback_server
 
 TABLE = load_table()
 VERSIONS = [release.version for release in TABLE.releases]
@@ -40,6 +44,31 @@ def test_any_spec_gives_releases_or_a_usage_error(spec):
         assert versions(spec)
     except UsageError as error:
         assert error.next_step
+
+
+def test_nightlies_from_an_index_are_paired_and_ordered(tmp_path):
+    native = f"cp312-cp312-{next(platform_tags())}"
+    for name in (
+        "jax/jax-0.6.1.dev20250502-py3-none-any.whl",
+        "jax/jax-0.6.1.dev20250420-py3-none-any.whl",
+        f"jaxlib/jaxlib-0.6.1.dev20250502-{native}.whl",
+        "jaxlib/jaxlib-0.6.1.dev20250420-cp312-cp312-win_amd64.whl",
+    ):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    with loopback_server(tmp_path, 0) as server:
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            builds = table_of_builds(f"http://127.0.0.1:{server.server_port}", TABLE).releases
+        finally:
+            server.shutdown()
+    assert [(build.label, build.jaxlib) for build in builds] == [
+        ("0.6.1.dev20250420", "0.6.0"),
+        ("0.6.1.dev20250502", "0.6.1.dev20250502"),
+    ]
+    assert builds[1].requirement("jaxlib").startswith("jaxlib @ http://127.0.0.1")
+    (only_jaxlib,) = table_of_builds(str(tmp_path / "jaxlib"), TABLE).releases
+    assert (only_jaxlib.version, only_jaxlib.jaxlib) == ("0.6.1", "0.6.1.dev20250502")
 
 
 @pytest.mark.parametrize("missing", ["0.4.37", "0.8.3"])

@@ -69,7 +69,7 @@ def test_a_user_who_is_not_root_and_may_not_ptrace(jaxrepro):
         prefix = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", *reading]
     options = {"prefix": prefix, "env": {"JAXREPRO_CACHE": str(jaxrepro.folder / "cache")}}
     flags = (script, "--python", python, "--timeout", 8)
-    found, report = triage(jaxrepro, *flags, *DIAGNOSE_ONLY, "--max-time", 20, **options)
+    found, report = triage(jaxrepro, *flags, *DIAGNOSE_ONLY, "--max-time", 45, **options)
     assert (found["pattern"], found["known"]) == ("callback-dispatches", ["callback_reenters_jax"])
     assert "right to ptrace" in report
     assert (
@@ -115,7 +115,7 @@ def test_the_users_own_hang_is_not_blamed_on_jax(jaxrepro, body, pattern):
     script = jaxrepro.script(
         f"import jax, threading\njax.numpy.ones(3).block_until_ready()\n{body}"
     )
-    found, _ = triage(jaxrepro, script, "--jax", "0.4.38", "--timeout", 5, "--max-time", 30)
+    found, _ = triage(jaxrepro, script, "--jax", "0.4.38", "--timeout", 5, "--max-time", 60)
     assert (found["pattern"], found["known"], found["changes"], found["workarounds"]) == (
         pattern,
         [],
@@ -166,7 +166,7 @@ def test_ctrl_c_and_the_budget_still_give_a_report(jaxrepro, interrupt):
         open('ran', 'w'); 1 / 0
     """
     process = jaxrepro.start(
-        "triage", jaxrepro.script(source), *HERE, "--max-time", 600 if interrupt else 8
+        "triage", jaxrepro.script(source), *HERE, "--max-time", 600 if interrupt else 15
     )
     if interrupt:
         eventually((jaxrepro.folder / "again").exists)

@@ -33,16 +33,16 @@ def headline(answer: Answer, package: str) -> str:
     first, last = answer.rows[0].build.label, answer.rows[-1].build.label
     where = f"from {package} {first} to {last}"
     edges = [
-        f"{change.direction} between {change.before.label} and {change.after.label}"
+        f"{change.direction} between {package} {change.before.label} and {change.after.label}"
         if change.gap
-        else f"{change.direction} in {change.after.label}"
+        else f"{change.direction} in {package} {change.after.label}"
         for change in answer.changes
     ]
     tested = "every build that can be tested" if answer.labels("other") else "every build"
     never = "No such failure" if answer.other_failures else "It never failed"
     so_far = ", ".join(edges) or f"bad so far: {spans(answer.labels('bad'), answer) or 'none'}"
     return {
-        "found": f"{package}: {', '.join(edges)}",
+        "found": ", ".join(edges).capitalize(),
         "never_fails": f"{never} {where}",
         "always_fails": f"It fails on {tested} {where}",
         "no_change": f"No change in {answer.metric} {where}",

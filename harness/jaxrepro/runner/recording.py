@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from jaxrepro.environments.environment import Environment
 from jaxrepro.machine import this_machine
+from jaxrepro.runner.hook import LATE_XLA_FLAGS
 from jaxrepro.runner.job import Job, Overrides, limits_of, recipe
 from jaxrepro.runner.record import FORMAT, Record, Settings
 from jaxrepro.runner.scrub import Scrubber, printable
@@ -26,7 +27,8 @@ def now() -> str:
 def shareable_flags(added: Overrides, scrub: Scrubber) -> list[str]:
     """The command-line words that give these overrides."""
     pairs = [("--env", f"{name}={value}") for name, value in scrub.variables(added.env).items()]
-    pairs += [("--set", f"{name}={value}") for name, value in added.options.items()]
+    for name, value in added.options.items():
+        pairs.append(("--env" if name == LATE_XLA_FLAGS else "--set", f"{name}={value}"))
     pairs += [("--with", package) for package in added.packages]
     if added.timeout_s:
         pairs.append(("--timeout", f"{added.timeout_s:g}"))
