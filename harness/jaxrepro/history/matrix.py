@@ -1,6 +1,6 @@
 """Fold the store into rows and cells. Reports, comparisons and asv all read this one view."""
 
-import json
+import marshal
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -47,8 +47,8 @@ def run_of(record: Record) -> Run:
 @dataclass
 class Cell:
     runs: list[Run] = field(default_factory=list)
-    # The latest record of each way in which it ended, as JSON: a tenth of the memory.
-    examples: dict[str, str] = field(default_factory=dict)
+    # The latest record of each way in which it ended, packed: a fraction of the memory.
+    examples: dict[str, bytes] = field(default_factory=dict)
 
     def counted(self, machine: str | None = None) -> list[Run]:
         """A skip says nothing once the job has run somewhere, such as on a machine with a GPU."""
@@ -137,7 +137,7 @@ class Matrix:
         if self._keep_examples:
             ending = record["signature"] or record["outcome"]
             if ending in cell.examples or len(cell.examples) < MAX_EXAMPLES:
-                cell.examples[ending] = json.dumps(record)
+                cell.examples[ending] = marshal.dumps(record)
 
     def machine_with(
         self, releases: Iterable[str], preferred: str, *, timed: bool = False

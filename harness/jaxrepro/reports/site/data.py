@@ -1,6 +1,6 @@
 """The matrix as the plain data that the page draws."""
 
-import json
+import marshal
 import shlex
 import statistics
 from collections import Counter
@@ -63,7 +63,8 @@ def row_details(row: Row) -> dict[str, Any]:
     for release, cell in row.cells.items():
         latest = sorted(cell.runs, key=lambda run: run.started, reverse=True)[:MAX_LISTED_RUNS]
         examples = sorted(
-            map(json.loads, cell.examples.values()), key=lambda r: GRAVEST_FIRST.index(r["outcome"])
+            map(marshal.loads, cell.examples.values()),
+            key=lambda r: GRAVEST_FIRST.index(r["outcome"]),
         )
         cells[release] = {
             "total": len(cell.runs),
