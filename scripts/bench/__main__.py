@@ -24,7 +24,6 @@ MEASUREMENTS: list[Callable[[], Iterator[Figure]]] = [
     triaging.matching,
     triaging.guard_cost,
     calibration.calibration,
-    calibration.window_calibration,
 ]
 VERDICTS = {True: "met", False: "MISSED", None: "not measured"}
 

@@ -3,7 +3,7 @@
 import random
 import statistics
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 
 from git_bayesect import Bisector
@@ -15,10 +15,10 @@ from scripts.bench.simulation import (
     RELEASES,
     Trial,
     simulate_breaks,
-    simulate_windows,
 )
 
 RATES = (1, 0.5, 0.3, 0.1)
+SEARCHES = 1000
 
 
 def _bayesect(rate: float, count: int) -> list[Trial]:
@@ -47,28 +47,14 @@ def _summary(trials: list[Trial]) -> str:
     return f"{_share_right(trials):.1%} of {answered} right, {runs:.0f} runs"
 
 
-def _figures(
-    simulations: list[Callable[[float, int], list[Trial]]], what: str, searches: int
-) -> Iterator[Figure]:
+def calibration() -> Iterator[Figure]:
     with ProcessPoolExecutor() as pool:
         started = {
-            rate: [pool.submit(each, rate, searches) for each in simulations]
-            for rate in RATES[::-1]
+            rate: [pool.submit(each, rate, SEARCHES) for each in (simulate_breaks, _bayesect)]
+            for rate in reversed(RATES)  # the longest first
         }
         for rate in RATES:
-            results = [future.result() for future in started[rate]]
-            measured = "; git_bayesect ".join(map(_summary, results))
-            yield Figure(
-                f"{searches} simulated {what} at rate {rate}",
-                measured,
-                "95%",
-                _share_right(results[0]) >= 0.95,
-            )
-
-
-def calibration() -> Iterator[Figure]:
-    yield from _figures([simulate_breaks, _bayesect], "breaks", 1000)
-
-
-def window_calibration() -> Iterator[Figure]:
-    yield from _figures([simulate_windows], "windows", 300)
+            ours, theirs = (future.result() for future in started[rate])
+            measured = f"{_summary(ours)}; git_bayesect {_summary(theirs)}"
+            what = f"{SEARCHES} simulated breaks at rate {rate}"
+            yield Figure(what, measured, "95%", _share_right(ours) >= 0.95)

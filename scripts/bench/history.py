@@ -105,6 +105,7 @@ def large_report() -> Iterator[Figure]:
         )
         seconds = time.perf_counter() - began
         with offline_page() as page:
+            page.set_content("The browser starts its renderer and loads its fonts here.")
             began = time.perf_counter()
             page.goto((folder / "site/index.html").as_uri())
             page.locator("#matrix .hang").first.click()

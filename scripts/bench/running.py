@@ -20,7 +20,7 @@ from scripts.bench.common import (
     write,
 )
 
-ONE_SECOND = """
+SHORT_SCRIPT = """
     import jax, jax.numpy as jnp
     for size in range(1, 13):
         assert jax.jit(lambda x: jnp.tanh(x).sum())(jnp.zeros(size)) == 0
@@ -30,7 +30,7 @@ ONE_SECOND = """
 def overhead() -> Iterator[Figure]:
     python = built("0.4.38")["0.4.38"]
     with scratch() as folder:
-        script = write(folder / "one_second.py", ONE_SECOND)
+        script = write(folder / "short.py", SHORT_SCRIPT)
         timed(python, script)
         loop = ("sh", "-c", 'for _ in $(seq 20); do "$0" "$1"; done', python, script)
         flags = (script, "--jax", "0.4.38", "--repeat", 20)

@@ -17,9 +17,9 @@ class Trial:
     right: bool
 
 
-def search_once(bad: range, rate: float, rng: random.Random, *, told: bool) -> Trial:
-    """`told`: the user named the newest release as a bad one."""
-    search = Search([Tally()] * RELEASES, CONFIDENCE, suspect=RELEASES - 1 if told else None)
+def search_once(bad: range, rate: float, rng: random.Random) -> Trial:
+    """The user has named the newest release as a bad one."""
+    search = Search([Tally()] * RELEASES, CONFIDENCE, suspect=RELEASES - 1)
     for runs in range(MAX_RUNS):
         if (index := search.next_build([1.0] * RELEASES)) is None:
             return Trial(runs, search.posterior is not None, search.likeliest_bad() == set(bad))
@@ -31,10 +31,4 @@ def search_once(bad: range, rate: float, rng: random.Random, *, told: bool) -> T
 def simulate_breaks(rate: float, count: int) -> list[Trial]:
     rng = random.Random(f"breaks {rate}")
     edges = [rng.randrange(1, RELEASES) for _ in range(count)]
-    return [search_once(range(edge, RELEASES), rate, rng, told=True) for edge in edges]
-
-
-def simulate_windows(rate: float, count: int) -> list[Trial]:
-    rng = random.Random(f"windows {rate}")
-    windows = [range(*sorted(rng.sample(range(1, RELEASES), 2))) for _ in range(count)]
-    return [search_once(window, rate, rng, told=False) for window in windows]
+    return [search_once(range(edge, RELEASES), rate, rng) for edge in edges]

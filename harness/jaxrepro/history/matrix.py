@@ -4,7 +4,7 @@ import marshal
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from jaxrepro.corpus.facts import Config
 from jaxrepro.corpus.targets import Target
@@ -137,7 +137,7 @@ class Matrix:
         if self._keep_examples:
             ending = record["signature"] or record["outcome"]
             if ending in cell.examples or len(cell.examples) < MAX_EXAMPLES:
-                cell.examples[ending] = marshal.dumps(record)
+                cell.examples[ending] = marshal.dumps(cast(Any, record))
 
     def machine_with(
         self, releases: Iterable[str], preferred: str, *, timed: bool = False
