@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scripts.bench.simulation import simulate_breaks
 
@@ -29,6 +29,7 @@ def test_coarse_to_fine_visits_each_build_once(count):
 
 
 @given(st.tuples(*[st.integers(0, 12)] * 3), st.booleans(), st.sets(st.integers(0, 35), max_size=8))
+@example((1, 0, 2), True, {0})
 def test_a_certain_failure_gives_exact_edges_or_honest_gaps(lengths, inverted, untestable):
     outer, inner = "Xo" if inverted else "oX"
     plain = outer * (lengths[0] + 1) + inner * (lengths[1] + 1) + outer * lengths[2]

@@ -110,8 +110,10 @@ class Search:
         untried = next((index for index in order if not self.tallies[index].runs), None)
         if self.posterior is None:
             return self._hunt(untried)
-        if untried in order[:2]:
-            return untried
+        # The ends of what can be tested, which move inwards past builds that cannot.
+        for end in (self.testable[-1], self.testable[0]):
+            if not self.tallies[end].runs:
+                return end
         no_pass = not any(self.tallies[index].good for index in self.testable)
         if untried is not None and (no_pass or self._try_all):
             return untried
