@@ -6,6 +6,7 @@ from jaxrepro.releases.spec import VersionRanges
 
 STANDINGS = ("reproduced", "mechanism", "watch")
 FAILURES = ("hang", "crash", "fail", "error")
+COSTS = ("slowdown", "memory")
 ROLES = ("case", "workaround", "control")
 NEEDS = ("gpu", "linux", "x86_64", "multicore")
 # A configuration with one of these tags runs only when it is asked for.
@@ -20,12 +21,27 @@ class Expectation:
     kinds: tuple[str, ...] = ()  # any kind, when empty
     releases: VersionRanges | None = None  # every release, when None
     flaky: bool = False
+    rate: float | None = None  # the share of runs that fail, if it is flaky
 
     def covers(self, jax: str | None) -> bool:
         return self.releases is None or (jax is not None and jax in self.releases)
 
     def matches(self, outcome: str, kind: str | None) -> bool:
         return outcome == self.outcome and (not self.kinds or kind in self.kinds)
+
+
+@dataclass(frozen=True)
+class Cost:
+    """On `releases` the script passes, but `metric` is at least `ratio` times the control's."""
+
+    kind: str
+    releases: VersionRanges
+    metric: str
+    ratio: float
+    control: str
+
+    def covers(self, jax: str | None) -> bool:
+        return jax is not None and jax in self.releases
 
 
 @dataclass(frozen=True)
@@ -45,6 +61,7 @@ class Config:
     memory: int | None = None
     cores: int = 1
     expect: tuple[Expectation, ...] = ()
+    costs: tuple[Cost, ...] = ()
 
     @property
     def opt_in_tags(self) -> set[str]:
@@ -69,6 +86,7 @@ class Config:
 class Facts:
     title: str = ""
     url: str | None = None
+    fix: str | None = None
     related: tuple[str, ...] = ()
     standing: str | None = None
     tags: tuple[str, ...] = ()

@@ -9,8 +9,19 @@ from typing import Any
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
-from jaxrepro.corpus.facts import FAILURES, NEEDS, ROLES, STANDINGS, Config, Expectation, Facts
+from jaxrepro.corpus.facts import (
+    COSTS,
+    FAILURES,
+    NEEDS,
+    ROLES,
+    STANDINGS,
+    Config,
+    Cost,
+    Expectation,
+    Facts,
+)
 from jaxrepro.corpus.source import script_block
 from jaxrepro.errors import UsageError
 from jaxrepro.releases.spec import VersionRanges
@@ -24,15 +35,17 @@ _SHARED_KEYS = (
 _TOP_KEYS = (
     "title",
     "url",
+    "fix",
     "related",
     "standing",
     "metrics",
     "jax",
     "expect",
+    "costs",
     "configs",
     *_SHARED_KEYS,
 )
-_CONFIG_KEYS = ("about", "role", "expect", *_SHARED_KEYS)
+_CONFIG_KEYS = ("about", "role", "expect", "costs", *_SHARED_KEYS)
 _TYPE_NAMES = {str: "text", bool: "true or false", int: "a number", list: "a list", dict: "a table"}
 
 
@@ -100,13 +113,33 @@ class _Table:
 
 
 def _expectation(data: object, where: str) -> Expectation:
-    table = _Table(data, f"an entry of expect in {where}", ("jax", "outcome", "kind", "flaky"))
+    keys = ("jax", "outcome", "kind", "flaky", "rate")
+    table = _Table(data, f"an entry of expect in {where}", keys)
     outcome = table.choice("outcome", FAILURES)
     if outcome is None:
         raise table.problem("outcome", f"one of {', '.join(FAILURES)}")
     kind = table.data.get("kind")
     kinds = (kind,) if isinstance(kind, str) else table.texts("kind")
-    return Expectation(outcome, kinds, table.ranges("jax"), table.get("flaky", bool, False))
+    rate = table.positive("rate", None)
+    if rate is not None and rate >= 1:
+        raise table.problem("rate", "below 1, or left out for a failure that always shows")
+    flaky = table.get("flaky", bool, False) or rate is not None
+    return Expectation(outcome, kinds, table.ranges("jax"), flaky, rate)
+
+
+def _cost(data: object, where: str) -> Cost:
+    keys = ("kind", "jax", "metric", "ratio", "control")
+    table = _Table(data, f"an entry of costs in {where}", keys)
+    for key in keys:
+        if key not in table.data:
+            raise table.problem(key, "given")
+    releases = VersionRanges.parse(table.get("jax", str))
+    ratio, control = table.positive("ratio", None), str(Version(table.get("control", str)))
+    if ratio <= 1:
+        raise table.problem("ratio", "above 1")
+    if control in releases:
+        raise table.problem("control", "a release outside the bad range")
+    return Cost(table.choice("kind", COSTS), releases, table.get("metric", str), ratio, control)
 
 
 def _config(name: str, table: _Table, shared: Config) -> Config:
@@ -127,6 +160,7 @@ def _config(name: str, table: _Table, shared: Config) -> Config:
         memory=shared.memory if memory is None else parse_size(memory),
         cores=math.ceil(table.positive("cores", shared.cores)),
         expect=tuple(_expectation(entry, table.where) for entry in table.get("expect", list, [])),
+        costs=tuple(_cost(entry, table.where) for entry in table.get("costs", list, [])),
     )
 
 
@@ -135,8 +169,9 @@ def _configs(top: _Table) -> tuple[Config, ...]:
     named = top.get("configs", dict)
     if not named:
         return (shared,)
-    if shared.expect:
-        raise top.problem("expect", "moved into the configurations that it holds for")
+    for key in ("expect", "costs"):
+        if top.data.get(key):
+            raise top.problem(key, "moved into the configurations that it holds for")
     configs = []
     for name, data in named.items():
         if not re.fullmatch(r"[A-Za-z][\w-]*", name, re.ASCII):
@@ -151,10 +186,12 @@ def _facts(block: _Table, printed_metrics: list[str]) -> Facts:
     python = block.get("requires-python", str, "")
     SpecifierSet(python)
     top.links("url", [top.get("url", str)])
+    top.links("fix", [top.get("fix", str)])
     top.links("related", top.texts("related"))
     return Facts(
         title=top.get("title", str, ""),
         url=top.get("url", str),
+        fix=top.get("fix", str),
         related=top.texts("related"),
         standing=top.choice("standing", STANDINGS),
         tags=top.texts("tags"),
