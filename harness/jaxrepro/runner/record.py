@@ -52,6 +52,7 @@ class Record(TypedDict):
     machine: Machine
     stacks: list[Stack]
     output: str
+    starved_s: NotRequired[float]
     sweep: NotRequired[str]
     native: NotRequired[list[NativeStack]]  # from triage
     main_thread: NotRequired[Activity]

@@ -146,6 +146,7 @@ def _run_in(
     record["status"] = status
     record["wall_s"] = round(ending.wall_s, 4)
     record["cpu_s"] = round(ending.cpu_s, 4)
+    record["starved_s"] = round(watched.starved_s, 2)
     record["peak_rss_mb"] = round(max(ending.peak_rss, watched.peak_memory) / MIB, 1)
     record["metrics"] = {printable(name): value for name, value in output.metrics.items()}
     record["notes"] = [note for note in notes if isinstance(note, str)]

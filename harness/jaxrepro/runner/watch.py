@@ -15,11 +15,13 @@ from jaxrepro.runner.job import Limits
 from jaxrepro.runner.sampler import resident_memory, take_sample
 from jaxrepro.verdict.deadlock import is_deadlock
 from jaxrepro.verdict.outcome import StopReason
-from jaxrepro.verdict.samples import Sample
+from jaxrepro.verdict.samples import Sample, starved_between
 
 TICK_S = 0.2
 # A longer gap means that we were suspended, and the job may have been stuck on our pipe.
 MAX_COUNTED_GAP_S = 2.0
+# Waiting for a core does not count towards the timeout, up to this many timeouts in all.
+MAX_STARVED_TIMEOUTS = 4
 
 
 @dataclass
@@ -29,6 +31,7 @@ class Watched:
     pids: list[int] = field(default_factory=list)
     samples: deque[Sample] = field(default_factory=lambda: deque(maxlen=50))
     peak_memory: int = 0
+    starved_s: float = 0.0
 
 
 def watch(process: KeptProcess, limits: Limits, stop: threading.Event) -> Watched:
@@ -36,8 +39,9 @@ def watch(process: KeptProcess, limits: Limits, stop: threading.Event) -> Watche
     watched, can_look = Watched(process.keeper_pid), procfs.available()
     started: dict[int, str] = {}
     elapsed, last = 0.0, time.monotonic()
+    deadline = limits.timeout_s
     try:
-        while process.wait(max(0.01, min(TICK_S, limits.timeout_s - elapsed))) is None:
+        while process.wait(max(0.01, min(TICK_S, deadline - elapsed))) is None:
             if stop.is_set():
                 raise Cancelled
             now = time.monotonic()
@@ -45,13 +49,18 @@ def watch(process: KeptProcess, limits: Limits, stop: threading.Event) -> Watche
             if can_look and (pids := procfs.descendants(process.keeper_pid)):
                 watched.pids, started = pids, _start_times(pids)
                 watched.samples.append(take_sample(pids))
+                if len(watched.samples) > 1:
+                    starved = starved_between(watched.samples[-2], watched.samples[-1])
+                    watched.starved_s += min(starved, MAX_COUNTED_GAP_S)
+                    allowance = min(watched.starved_s, MAX_STARVED_TIMEOUTS * limits.timeout_s)
+                    deadline = limits.timeout_s + allowance
                 memory = resident_memory(pids, limits.memory)
                 watched.peak_memory = max(watched.peak_memory, memory)
             if watched.peak_memory > limits.memory:
                 watched.stopped_for = "memory"
             elif is_deadlock(list(watched.samples)):
                 watched.stopped_for = "deadlock"
-            elif elapsed >= limits.timeout_s:
+            elif elapsed >= deadline:
                 watched.stopped_for = "timeout"
             if watched.stopped_for:
                 break

@@ -31,3 +31,9 @@ class Sample:
     queued_s: float  # time that they spent ready to run, without a core
     # Why even an endless wait might end: a GPU, an alarm signal. Empty when nothing can.
     doubt: str = ""
+
+
+def starved_between(before: Sample, after: Sample) -> float:
+    """Seconds in which the run wanted a core and had none. Its own threads' rivalry is not that."""
+    without_core = (after.at - before.at) - max(0.0, after.running_s - before.running_s)
+    return max(0.0, min(after.queued_s - before.queued_s, without_core))

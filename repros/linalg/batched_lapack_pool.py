@@ -1,0 +1,43 @@
+# /// script
+# dependencies = ["jax", "numpy"]
+#
+# [tool.jaxrepro]
+# title = "Independent batched LAPACK calls deadlock the thread pool"
+# fix = "https://github.com/jax-ml/jax/commit/859992407d"
+# related = ["https://github.com/jax-ml/jax/issues/36927"]
+# standing = "reproduced"
+# tags = ["lapack", "thread-pool"]
+#
+# [tool.jaxrepro.configs.default]
+# expect = [{ jax = "0.10.0..0.11.0", outcome = "hang", kind = "deadlock" }]
+#
+# [tool.jaxrepro.configs.larger_pool]
+# about = "more threads than calls"
+# role = "workaround"
+# env = { PJRT_NPROC = "16" }
+# releases = "0.10.0..0.11.0"
+# otherwise = "not needed, or of no use, on this release"
+# ///
+"""One program inverts eight stacks of matrices, and never returns.
+
+From 0.10.0 a batched LAPACK kernel splits its batch over XLA's thread pool and waits for the
+parts. When every thread of the pool runs such a kernel, none is left for the parts. We know of no
+report of the hang; the related one is about the slowdown that the same change caused.
+"""
+
+import os
+
+os.environ["JAX_PLATFORMS"] = "cpu"
+os.environ.setdefault("PJRT_NPROC", "2")  # the size of XLA's thread pool
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+BATCH, SIDE = 512, 24
+scales = range(1, 9)
+identities = np.tile(np.eye(SIDE, dtype=np.float32), (BATCH, 1, 1))
+stacks = [jnp.asarray(identities * scale) for scale in scales]
+sum_inverses = jax.jit(lambda stacks: [jnp.linalg.inv(jnp.abs(stack)).sum() for stack in stacks])
+for _ in range(5):
+    sums = jax.block_until_ready(sum_inverses(stacks))
+    np.testing.assert_allclose(sums, [BATCH * SIDE / scale for scale in scales], rtol=1e-3)
