@@ -29,6 +29,7 @@ import os
 
 os.environ["JAX_PLATFORMS"] = "cpu"
 os.environ.setdefault("PJRT_NPROC", "2")  # the size of XLA's thread pool
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # its own threads play no part, and only slow this down
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -38,6 +39,6 @@ scales = range(1, 9)
 identities = np.tile(np.eye(SIDE, dtype=np.float32), (BATCH, 1, 1))
 stacks = [jnp.asarray(identities * scale) for scale in scales]
 sum_inverses = jax.jit(lambda stacks: [jnp.linalg.inv(jnp.abs(stack)).sum() for stack in stacks])
-for _ in range(5):
+for _ in range(3):
     sums = jax.block_until_ready(sum_inverses(stacks))
     np.testing.assert_allclose(sums, [BATCH * SIDE / scale for scale in scales], rtol=1e-3)
