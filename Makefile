@@ -13,7 +13,7 @@ ifdef PIP_INDEX_URL
 export UV_DEFAULT_INDEX ?= $(PIP_INDEX_URL)
 endif
 
-.PHONY: setup run-all bisect site test lint bench clean
+.PHONY: setup run-all run-founding verify watch cluster bisect site pages index test lint bench clean
 
 setup: $(READY)
 	@$(BIN)/python -m jaxrepro.asv_plugin.offline
@@ -21,8 +21,27 @@ setup: $(READY)
 run-all: $(READY)
 	@$(BIN)/jaxrepro run --jax '$(or $(JAX),$(TELLING_RELEASES))' $(ARGS)
 
+run-founding: $(READY)
+	@$(BIN)/jaxrepro run --tag founding --jax '$(or $(JAX),$(TELLING_RELEASES))' $(ARGS)
+
+verify: $(READY)
+	@$(BIN)/jaxrepro verify $(ARGS)
+
+watch: $(READY)
+	@$(BIN)/jaxrepro watch $(if $(JAX),--jax '$(JAX)') $(ARGS)
+
+cluster: $(READY)
+	@$(BIN)/python -m scripts.cluster $(ARGS)
+
+index: $(READY)
+	@$(BIN)/python -m scripts.index
+
 bisect: $(READY)
 	@$(BIN)/jaxrepro bisect '$(TARGET)' $(if $(JAX),--jax '$(JAX)') $(ARGS)
+
+pages: $(READY)
+	@$(BIN)/asv publish
+	@$(BIN)/jaxrepro report --out site
 
 site: $(READY)
 	@$(BIN)/asv publish

@@ -7,9 +7,9 @@ import pytest
 from conftest import ROOT
 from jaxrepro.corpus.targets import load_corpus
 from jaxrepro.history.load import load_matrix
-from jaxrepro.history.matrix import NO_JAX
 from jaxrepro.releases.spec import select
 from jaxrepro.releases.table import load_table
+from jaxrepro.runner.record import NO_JAX
 from jaxrepro.store.files import Store
 from jaxrepro.sweep.judge import Judgement, judge_ending
 

@@ -33,6 +33,16 @@ class CannotInstallAnything(Trouble):
     """No environment can be built until the user acts: no network, no disk space."""
 
 
+class Interrupted(Trouble):
+    """Something else ended a run's supervisor, as a batch system does at the end of a job."""
+
+    def __init__(self, *_: object) -> None:
+        super().__init__(
+            "The process that supervises a run was killed, so the run has no verdict.",
+            "Run it again; --resume keeps the finished runs.",
+        )
+
+
 class Cancelled(Exception):
     """The work was stopped on request, and has no result."""
 
@@ -45,4 +55,11 @@ def from_os_error(error: OSError, doing: str) -> Trouble:
         "Free some space (`jaxrepro envs --prune` removes environments), then add --resume."
         if full
         else "Check that the path exists and that you may use it.",
+    )
+
+
+def needs_unix() -> UsageError:
+    return UsageError(
+        "Windows is not supported: runs are watched and ended through Unix processes.",
+        "Install jaxrepro inside WSL: https://learn.microsoft.com/windows/wsl/install",
     )

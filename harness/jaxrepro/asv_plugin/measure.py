@@ -44,7 +44,7 @@ def measure(names: Iterable[str], release: Release, *, quick: bool, keep: bool) 
         _jobs(list({id(s.row): s.row for s in series}.values()), release, quick=quick)
     )
     not_run = set()
-    with closing(Pool(store() if keep else None, sweep=plan.sweep).run(plan.to_run)) as events:
+    with closing(Pool(store() if keep else None).run(plan.to_run, plan.sweep)) as events:
         for event in events:
             if isinstance(event, Installing):
                 log.info(f"Installing {event.spec.title}")

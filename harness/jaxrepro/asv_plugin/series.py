@@ -12,8 +12,9 @@ from asv.console import log
 from jaxrepro import paths
 from jaxrepro.asv_plugin.repo import version_of
 from jaxrepro.history.load import load_matrix
-from jaxrepro.history.matrix import NO_JAX, Cell, Matrix, Row
+from jaxrepro.history.matrix import Cell, Matrix, Row
 from jaxrepro.machine import this_machine
+from jaxrepro.runner.record import NO_JAX
 from jaxrepro.store.files import Store
 
 SHARES = {

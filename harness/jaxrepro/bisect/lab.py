@@ -12,14 +12,17 @@ from jaxrepro.corpus.facts import Config
 from jaxrepro.corpus.targets import Target
 from jaxrepro.environments.cache import is_built, lease
 from jaxrepro.environments.spec import EnvSpec
-from jaxrepro.errors import Cancelled, CannotInstall, JaxreproError
+from jaxrepro.errors import Cancelled, CannotInstall, JaxreproError, Trouble
 from jaxrepro.runner.applicability import reason_to_skip
 from jaxrepro.runner.job import Job, Overrides, Place
 from jaxrepro.runner.record import Record
 from jaxrepro.runner.run import run_job
 from jaxrepro.store.files import Store
+from jaxrepro.sweep.executor import Executor
+from jaxrepro.sweep.pool import Done, Notice, NotRun
 from jaxrepro.sweep.resume import stored_runs
 
+DEFAULT_MAX_RUNS = 1000
 INSTALL_S = 7.0
 FIRST_GUESS_RUN_S = 2.0
 
@@ -58,9 +61,11 @@ class Lab:
     alone: bool = False  # it measures, so nothing else may run, not even an install
     say: Callable[[str], None] = lambda message: None
     stop: threading.Event = field(default_factory=threading.Event)
+    cluster: Executor | None = None  # without one, it runs here
     reused: int = 0
     _seconds: list[float] = field(default_factory=list)
     _built: set[str] = field(default_factory=set)
+    _machines: set[str] = field(default_factory=set)
     _installer: threading.Thread | None = None
 
     def __enter__(self) -> Self:
@@ -76,7 +81,9 @@ class Lab:
 
     def stored(self, places: Sequence[Place]) -> list[list[Record]]:
         jobs = [self.job(place) for place in places]
-        found = stored_runs(self.store, jobs)
+        found = stored_runs(self.store, jobs, any_machine=bool(self.cluster))
+        if self.cluster and self.alone:
+            found.clear()  # they may be from another worker, and numbers compare only within one
         records = [[r for r in found[job.key] if r["started"] >= self.since] for job in jobs]
         self.reused += sum(map(len, records))
         return records
@@ -84,12 +91,30 @@ class Lab:
     def run(self, place: Place) -> Result:
         self.budget.spend()
         try:
-            record = run_job(self.job(place), self.stop, self._announce)
+            record = self._run_and_store(self.job(place))
         except CannotInstall as trouble:
             self.budget.used -= 1
             return trouble
-        self.store.append(record)
         self._seconds.append(record["wall_s"])
+        return record
+
+    def _run_and_store(self, job: Job) -> Record:
+        if self.cluster is None:
+            self.store.append(record := run_job(job, self.stop, self._announce))
+            return record
+        for event in self.cluster.run([job]):
+            if isinstance(event, Notice):
+                self.say(event.text)
+            elif isinstance(event, NotRun):
+                raise event.trouble
+            elif isinstance(event, Done):
+                record = event.record
+        self._machines.add(record["machine"]["id"])
+        if self.alone and len(self._machines) > 1:
+            raise Trouble(
+                "The cluster changed, and timings from two machines do not compare.",
+                "Start the search again.",
+            )
         return record
 
     def cost(self, place: Place) -> float:
@@ -105,6 +130,8 @@ class Lab:
             self._installer.start()
 
     def _to_install(self, place: Place) -> EnvSpec | None:
+        if self.cluster:
+            return None
         spec = (job := self.job(place)).environment
         if not isinstance(spec, EnvSpec) or spec.name in self._built or reason_to_skip(job):
             return None

@@ -8,7 +8,7 @@ import click
 from jaxrepro.bisect.answer import Answer
 from jaxrepro.bisect.bisection import Bisection, bisect
 from jaxrepro.bisect.failures import FailureBisection, Question
-from jaxrepro.bisect.lab import Budget, Lab
+from jaxrepro.bisect.lab import DEFAULT_MAX_RUNS, Budget, Lab
 from jaxrepro.bisect.numbers import NumberBisection
 from jaxrepro.bisect.steps import Threshold
 from jaxrepro.cli.output import open_store, print_json, say
@@ -19,6 +19,7 @@ from jaxrepro.cli.running import (
     mention_shell_variables,
     one_target,
     running_options,
+    scheduler_option,
 )
 from jaxrepro.errors import UsageError
 from jaxrepro.releases.checkout import Checkout
@@ -28,8 +29,8 @@ from jaxrepro.reports.bisect_answer import answer_json, answer_markdown
 from jaxrepro.reports.strip import Strip
 from jaxrepro.runner.job import Overrides
 from jaxrepro.runner.recording import now
+from jaxrepro.sweep.executor import open_executor
 
-DEFAULT_MAX_RUNS = 1000
 _ANSWERED = ("found", "never_fails", "always_fails", "no_change")
 
 
@@ -105,6 +106,7 @@ def _mention_wrong_ends(
     default=None,
     help="Use stored runs.  [default: yes, but not for --command]",
 )
+@scheduler_option
 @running_options
 def command(
     name: str | None,
@@ -125,6 +127,7 @@ def command(
     checkout: Path | None,
     mix: bool,
     reuse: bool | None,
+    scheduler: str | None,
     shell_command: str | None,
     overrides: Overrides,
     results: Path | None,
@@ -159,15 +162,21 @@ def command(
             f"That range holds only {builds[0].label}, so there is nothing to bisect.",
             "Give a range such as 0.4.30..0.5.1, or use `jaxrepro run`.",
         )
+    if scheduler is not None and checkout:
+        raise UsageError("Workers cannot use this machine's --checkout.", "Leave out --scheduler.")
     clone, step = Checkout.open(checkout) if checkout else None, _threshold(threshold)
     (store := open_store(results)).check_writable()
     mention_shell_variables([target])
 
     # A command has no fingerprint: its code may have changed since its runs were stored.
     since = "" if (shell_command is None if reuse is None else reuse) else now()
-    with Lab(
-        target, chosen, overrides, store, Budget(max_runs, max_time), since, bool(metric)
-    ) as lab:
+    with (
+        open_executor(store, scheduler=scheduler) as executor,
+        Lab(
+            target, chosen, overrides, store, Budget(max_runs, max_time), since, bool(metric)
+        ) as lab,
+    ):
+        lab.cluster = executor if scheduler else None
         bisection: Bisection
         if metric:
             bisection = NumberBisection(

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from jaxrepro.cli.output import json_option, open_store, print_json, results_option
+from jaxrepro.cli.output import json_option, open_history, print_json, results_option
 from jaxrepro.errors import UsageError
 from jaxrepro.history.compare import compare
 from jaxrepro.history.load import load_matrix
@@ -29,7 +29,7 @@ def command(
     It lists bugs that come, bugs that go, and timings that move beyond their noise. With A and B
     the same, it compares that release's last two sweeps.
     """
-    table, store = load_table(), open_store(results)
+    table, store = load_table(), open_history(results)
     old, new = (find_release(table, name).version for name in (first, second))
     matrix = load_matrix(store)
     if machine and machine not in matrix.machines:

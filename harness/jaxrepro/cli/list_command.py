@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from jaxrepro.cli.output import json_option, print_json
+from jaxrepro.corpus.facts import Config
 from jaxrepro.corpus.targets import Target, load_corpus
 from jaxrepro.releases.spec import find_release
 from jaxrepro.releases.table import load_table
@@ -12,15 +13,20 @@ from jaxrepro.reports.catalogue import describe_target
 from jaxrepro.reports.terminal import console, print_columns
 
 
+def _shows(config: Config, jax: str) -> str:
+    return " or ".join(each.text for each in config.expectations(jax) or config.costs_on(jax))
+
+
 def _known_bugs(target: Target, jax: str) -> dict[str, Any] | None:
-    failing = [c for c in target.facts.configs if c.applies_to(jax) and c.expectations(jax)]
+    applying = [config for config in target.facts.configs if config.applies_to(jax)]
+    failing = [config for config in applying if config.expectations(jax) or config.costs_on(jax)]
     if not failing or not target.facts.uses_jax:
         return None
-    cures = [c for c in target.facts.configs if c.role == "workaround" and c not in failing]
+    cures = [c for c in applying if c.role == "workaround" and c not in failing]
     return {
         **describe_target(target),
         "jax": jax,
-        "fails": {config.name: config.expected_text(jax) for config in failing},
+        "fails": {config.name: _shows(config, jax) for config in failing},
         "workarounds": [
             config.about or config.name for config in cures if "gpu" not in config.needs
         ],
@@ -34,8 +40,11 @@ def command(version: str | None, as_json: bool) -> None:
     """List the reproducers, with their standing and upstream report."""
     if version is None:
         entries = [describe_target(target) for target in load_corpus()]
-        rows = [["name", "standing", "title", "report"]]
-        rows += [[e["name"], e["standing"], e["title"], e["url"] or "no link"] for e in entries]
+        rows = [["name", "standing", "bug", "title", "report"]]
+        rows += [
+            [e["name"], e["standing"], e["category"] or "", e["title"], e["url"] or "no link"]
+            for e in entries
+        ]
     else:
         jax = find_release(load_table(), version).version
         entries = list(filter(None, (_known_bugs(target, jax) for target in load_corpus())))

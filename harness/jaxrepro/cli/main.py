@@ -8,7 +8,7 @@ import sys
 
 import click
 
-from jaxrepro.errors import JaxreproError, from_os_error
+from jaxrepro.errors import JaxreproError, from_os_error, needs_unix
 
 INTERRUPTED = 130
 # Each lives in a module of its name, imported on use so that start-up stays quick.
@@ -19,6 +19,10 @@ COMMANDS = {
     "check": "Give one verdict as an exit status, for git bisect and reducers.",
     "triage": "Diagnose a hang or crash, look for a cure, and write a report.",
     "guard": "Report the hazards behind hangs and crashes, even in a run that passes.",
+    "verify": "Check again that each reproducer fails where it says it does.",
+    "new": "Measure a script or a triage result, and write it as a reproducer.",
+    "watch": "Run the corpus and benchmarks on new releases, and say what got worse.",
+    "merge": "Add the runs of other stores, such as CI shards, to this one.",
     "compare": "Say what changes from one release to another.",
     "report": "Write the results as a static site.",
     "show": "Print a stored run: its stacks, output and settings.",
@@ -78,6 +82,8 @@ def _invoke() -> int:
 
 
 def main() -> None:
+    if sys.platform == "win32" and not {"-h", "--help", "--version"} & set(sys.argv[1:2]):
+        sys.exit(_fail(needs_unix()))
     # A scheduler's SIGTERM gets the same orderly end as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):

@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from jaxrepro import paths
-from jaxrepro.store.files import Store
+from jaxrepro.errors import UsageError
+from jaxrepro.store.files import Store, history_store
 
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print only JSON on stdout, one object a line."
@@ -29,3 +30,16 @@ def print_json(data: object) -> None:
 
 def open_store(results: Path | None) -> Store:
     return Store(results.absolute() if results else paths.results_dir(), warn=say)
+
+
+def open_history(results: Path | None) -> Store:
+    return history_store(results, warn=say)
+
+
+def check_writable_file(path: Path) -> None:
+    """Fail before the work, not after it."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.open("a").close()
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.", "Name another file.") from error

@@ -66,7 +66,7 @@ def chosen_places(
         raise UsageError(
             "--python and --jax, --jaxlib or --builds exclude each other.", "Give one of them."
         )
-    if overrides.packages:
+    if overrides.packages or overrides.projects:
         raise UsageError(
             "--with cannot be used with --python, which installs nothing.",
             "Install the package there yourself, or use --jax.",
@@ -87,7 +87,7 @@ def one_place(version: str | None, python: str | None, overrides: Overrides) -> 
     if (
         version is None
         and python is None
-        and not overrides.packages
+        and not (overrides.packages or overrides.projects)
         and (active := _active_with_jax())
     ):
         return active

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from jaxrepro.cli.output import json_option, open_store, print_json, results_option, say
+from jaxrepro.cli.output import json_option, open_history, print_json, results_option, say
 from jaxrepro.errors import UsageError
 from jaxrepro.history.load import load_matrix
 from jaxrepro.releases.table import load_table
@@ -24,7 +24,7 @@ from jaxrepro.reports.site.build import write_site
 @json_option
 def command(out: Path, serve: bool, port: int | None, results: Path | None, as_json: bool) -> None:
     """Write the stored runs as a static site, which needs no network and no server."""
-    store = open_store(results)
+    store = open_history(results)
     if results and not store.folder.is_dir():
         raise UsageError(f"There is no store at {results}.", "Check the path given to --results.")
     index = write_site(load_matrix(store, keep_examples=True), load_table(), out)

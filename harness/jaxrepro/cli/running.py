@@ -1,7 +1,6 @@
 """The flags of every command that runs something, and what they turn into."""
 
 import functools
-import math
 import re
 import sys
 from collections.abc import Callable, Sequence
@@ -12,15 +11,15 @@ import click
 from jaxrepro.cli.output import json_option, results_option, say
 from jaxrepro.corpus.facts import Config, OptionValue
 from jaxrepro.corpus.targets import Target, command_target, find_target
-from jaxrepro.environments.spec import parse_requirement
 from jaxrepro.errors import UsageError
 from jaxrepro.reports.details import shell_line
 from jaxrepro.runner.job import Overrides
+from jaxrepro.runner.overrides import checked_overrides
 from jaxrepro.runner.scrub import Scrubber
 from jaxrepro.runner.variables import tuning_in_shell
 from jaxrepro.sweep.plan import select_configs
-from jaxrepro.units import parse_size
 
+MAX_JOBS = 256
 _WORDS: dict[str, OptionValue] = {"true": True, "false": False, "none": None}
 
 
@@ -51,23 +50,14 @@ def option_value(text: str) -> OptionValue:
 
 
 def _overrides(flags: dict[str, Any]) -> Overrides:
-    timeout, memory, packages = flags.pop("timeout"), flags.pop("memory"), flags.pop("packages")
-    if timeout is not None and not 0 < timeout < math.inf:
-        raise UsageError(f"--timeout {timeout:g} is impossible.", "Give the seconds, above 0.")
-    for package in packages:
-        requirement = parse_requirement(package)
-        if requirement.name.lower() in ("jax", "jaxlib") and (
-            requirement.specifier or requirement.url
-        ):
-            raise UsageError(f"--with {package} would change the release.", "Choose it with --jax.")
     options = _assignments("--set", flags.pop("options"), "jax_enable_x64=true")
-    return Overrides(
-        env=_assignments("--env", flags.pop("env"), "OMP_NUM_THREADS=1"),
-        options={name.lower(): option_value(value) for name, value in options.items()},
-        packages=packages,
-        args=click.get_current_context().meta["script_args"],
-        timeout_s=timeout,
-        memory=None if memory is None else parse_size(memory),
+    return checked_overrides(
+        _assignments("--env", flags.pop("env"), "OMP_NUM_THREADS=1"),
+        {name: option_value(value) for name, value in options.items()},
+        flags.pop("packages"),
+        click.get_current_context().meta["script_args"],
+        flags.pop("timeout"),
+        flags.pop("memory"),
     )
 
 
@@ -78,7 +68,11 @@ def running_options(function: Callable[..., int]) -> Callable[..., int]:
     @click.option("--env", multiple=True, metavar="K=V", help="Set an environment variable.")
     @click.option("--set", "options", multiple=True, metavar="OPTION=V", help="Set a jax option.")
     @click.option(
-        "--with", "packages", multiple=True, metavar="REQUIREMENT", help="Add a package of its day."
+        "--with",
+        "packages",
+        multiple=True,
+        metavar="REQUIREMENT",
+        help="Add a package of its day, or a project's folder.",
     )
     @click.option("--timeout", type=float, metavar="SECONDS", help="Call a run a hang after this.")
     @click.option("--memory", metavar="SIZE", help="Call a run a crash above this, like 4G.")
@@ -90,6 +84,19 @@ def running_options(function: Callable[..., int]) -> Callable[..., int]:
         return function(overrides=overrides, **flags)
 
     return with_overrides
+
+
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler."
+)
+
+
+def spreading_options(function: Callable[..., int]) -> Callable[..., int]:
+    """The command gets `jobs` and `scheduler`."""
+    jobs = click.option(
+        "--jobs", type=click.IntRange(1, MAX_JOBS), help="Runs at once.  [default: cores]"
+    )
+    return jobs(scheduler_option(function))
 
 
 def named_targets(names: Sequence[str], shell_command: str | None) -> list[Target]:
@@ -130,10 +137,10 @@ def command_as_typed() -> str:
     for word in typed:
         if word == "--":
             words += [word, *typed]
-        elif word in ("--results", "--out"):
+        elif word in ("--results", "--out", "--scheduler"):
             next(typed, None)
         elif word not in ("--json", "--fresh", "--resume") and not word.startswith(
-            ("--results=", "--out=")
+            ("--results=", "--out=", "--scheduler=")
         ):
             words.append(word)
     scrub = Scrubber()

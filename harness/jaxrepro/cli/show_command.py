@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from jaxrepro.cli.output import json_option, open_store, print_json, results_option
+from jaxrepro.cli.output import json_option, open_history, print_json, results_option
 from jaxrepro.errors import UsageError
 from jaxrepro.releases.spec import VersionRanges
 from jaxrepro.releases.table import load_table
@@ -45,7 +45,7 @@ def command(
 
     Of the runs that match, it takes the latest sweep's last failure, or else its last run.
     """
-    store = open_store(results)
+    store = open_history(results)
     newest = load_table().releases[-1].version
     releases = VersionRanges.parse(spec.replace("latest", newest)) if spec else None
     found = [

@@ -10,29 +10,33 @@ from typing import Any
 
 import click
 
-from jaxrepro.cli.output import open_store, print_json, say
+from jaxrepro.cli.output import check_writable_file, open_store, print_json, say
 from jaxrepro.cli.places import builds_options, chosen_places
 from jaxrepro.cli.running import (
     mention_shell_variables,
     named_targets,
     running_options,
+    spreading_options,
 )
 from jaxrepro.corpus.facts import OPT_IN_TAGS
 from jaxrepro.corpus.targets import Target
 from jaxrepro.errors import Trouble, UsageError
-from jaxrepro.reports.progress import SweepProgress
+from jaxrepro.releases.table import load_table
+from jaxrepro.reports.ci import junit_xml, markdown_summary
+from jaxrepro.reports.progress import run_with_progress
+from jaxrepro.reports.requirement import support_lines
 from jaxrepro.reports.summary import print_summary
 from jaxrepro.reports.terminal import console, plural
 from jaxrepro.reports.timings import print_timings
 from jaxrepro.runner.job import Overrides
-from jaxrepro.store.files import Store
+from jaxrepro.sweep.executor import Executor, open_executor
 from jaxrepro.sweep.judge import Judgement, judge
-from jaxrepro.sweep.plan import Selection, plan_jobs, select_configs
-from jaxrepro.sweep.pool import Done, NotRun, Pool
+from jaxrepro.sweep.plan import Selection, founding_first, plan_jobs, select_configs, shard_of
+from jaxrepro.sweep.pool import Done, NotRun
 from jaxrepro.sweep.resume import Remainder, from_scratch, remainder
 
 MAX_REPEAT = 100_000
-MAX_JOBS = 256
+_FILE = click.Path(path_type=Path, dir_okay=False, readable=False)
 
 
 def sweep_options(function: Callable[..., int]) -> Callable[..., int]:
@@ -53,9 +57,10 @@ def sweep_options(function: Callable[..., int]) -> Callable[..., int]:
         click.option(
             "--include", multiple=True, type=click.Choice(OPT_IN_TAGS), help="These as well."
         ),
-        click.option(
-            "--jobs", type=click.IntRange(1, MAX_JOBS), help="Runs at once.  [default: cores]"
-        ),
+        spreading_options,
+        click.option("--shard", metavar="I/N", help="Only the Ith of N equal parts of the jobs."),
+        click.option("--junit", type=_FILE, metavar="FILE", help="Also write JUnit XML."),
+        click.option("--markdown", type=_FILE, metavar="FILE", help="Also write a summary."),
         click.option("--resume", is_flag=True, help="Run only what the store does not hold yet."),
         builds_options,
         running_options,
@@ -79,6 +84,10 @@ def sweep(
     include: tuple[str, ...],
     repeat: int,
     jobs: int | None,
+    scheduler: str | None,
+    shard: str | None,
+    junit: Path | None,
+    markdown: Path | None,
     resume: bool,
     shell_command: str | None,
     overrides: Overrides,
@@ -97,30 +106,52 @@ def sweep(
         repeat,
         alone=alone,
     )
+    planned = planned if shard is None else shard_of(planned, shard)
+    planned = planned if named else founding_first(planned)
     store = open_store(results)
     store.check_writable()
+    for file in filter(None, (junit, markdown)):
+        check_writable_file(file)
     mention_shell_variables(targets)
 
     began = time.monotonic()
-    rest = remainder(store, planned) if resume else from_scratch(planned)
-    runs, not_run = _sweep(rest, store, jobs, as_json=as_json)
+    anywhere = scheduler is not None
+    rest = remainder(store, planned, any_machine=anywhere) if resume else from_scratch(planned)
+    with open_executor(store, jobs, scheduler) as executor:
+        runs, not_run = _sweep(rest, executor, as_json=as_json)
+    seconds = time.monotonic() - began
+    order = {(t.path, c.name): index for index, (t, c) in enumerate(selection.chosen)}
+    runs.sort(key=lambda run: order[run.job.target.path, run.job.config.name])
+    support = [] if alone or jaxlib or source or shard else _support(runs)
+    if junit:
+        junit.write_text(junit_xml(runs, not_run), encoding="utf-8")
+    if markdown:
+        markdown.write_text(markdown_summary(runs, not_run, seconds, support), encoding="utf-8")
     if runs and not as_json:
-        order = {(t.path, c.name): index for index, (t, c) in enumerate(selection.chosen)}
-        runs.sort(key=lambda run: order[run.job.target.path, run.job.config.name])
         show = shlex.join(["jaxrepro", "show", *(["--results", str(results)] if results else [])])
-        print_summary(console(), runs, time.monotonic() - began, show)
+        print_summary(console(), runs, seconds, show)
         if alone:
             print_timings(console(), [run.record for run in runs])
         _mention_left_out(selection)
     for trouble, count in Counter(str(event.trouble) for event in not_run).items():
         say(f"jaxrepro: {plural(count, 'run')} did not happen. {trouble}")
+    for line in support:
+        click.echo(line, err=as_json)
     if not_run:
         return Trouble.exit_status
     return int(any(judge(run.job.config, run.record) is Judgement.SURPRISE for run in runs))
 
 
+def _support(runs: list[Done]) -> list[str]:
+    """For the user's own script or command, on several releases."""
+    if any(run.job.target.is_ours for run in runs) or len({run.record["jax"] for run in runs}) < 2:
+        return []
+    releases = [release.version for release in load_table().releases]
+    return support_lines([run.record for run in runs], releases)
+
+
 def _sweep(
-    rest: Remainder, store: Store, slots: int | None, *, as_json: bool
+    rest: Remainder, executor: Executor, *, as_json: bool
 ) -> tuple[list[Done], list[NotRun]]:
     def emit(run: Done, *, reused: bool) -> None:
         runs.append(run)
@@ -135,15 +166,11 @@ def _sweep(
     for job, record in rest.done:
         emit(Done(job, record), reused=True)
     try:
-        with (
-            SweepProgress(len(rest.to_run)) as progress,
-            closing(Pool(store, slots, rest.sweep).run(rest.to_run)) as events,
-        ):
+        with closing(run_with_progress(executor, rest.to_run, rest.sweep)) as events:
             for event in events:
-                progress.show(event)
                 if isinstance(event, Done):
                     emit(event, reused=False)
-                elif isinstance(event, NotRun):
+                else:
                     not_run.append(event)
     except KeyboardInterrupt:
         say("\nFinished runs are stored. The same command with --resume runs the rest.")

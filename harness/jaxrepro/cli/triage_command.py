@@ -33,6 +33,7 @@ from jaxrepro.runner.job import Job, Overrides
 from jaxrepro.triage.case import Case, Step
 from jaxrepro.triage.observe import Observer
 from jaxrepro.triage.procedure import Triage
+from jaxrepro.triage.seed import write_seed
 from jaxrepro.triage.stuck_job import examine_job
 
 DEFAULT_TIMEOUT_S = 60.0  # a hang that only the timeout can call is paid for many times over
@@ -182,6 +183,8 @@ def command(
 
     markdown, bundle = report_markdown(case, command_as_typed()), None
     write_atomically(report, markdown)
+    if job:
+        write_seed(report, case, job)
     if archive and job:
         bundle = report.with_suffix(".tar.gz")
         with tempfile.TemporaryDirectory(prefix="jaxrepro-") as dumps:

@@ -11,6 +11,7 @@ ROLES = ("case", "workaround", "control")
 NEEDS = ("gpu", "linux", "x86_64", "multicore")
 # A configuration with one of these tags runs only when it is asked for.
 OPT_IN_TAGS = ("slow", "profiler")
+FOUNDING = "founding"  # the tag of the five scenarios that the project began with
 
 OptionValue = bool | int | float | str | None
 
@@ -25,6 +26,10 @@ class Expectation:
 
     def covers(self, jax: str | None) -> bool:
         return self.releases is None or (jax is not None and jax in self.releases)
+
+    @property
+    def text(self) -> str:
+        return f"{self.outcome} ({' or '.join(self.kinds)})" if self.kinds else self.outcome
 
     def matches(self, outcome: str, kind: str | None) -> bool:
         return outcome == self.outcome and (not self.kinds or kind in self.kinds)
@@ -42,6 +47,10 @@ class Cost:
 
     def covers(self, jax: str | None) -> bool:
         return jax is not None and jax in self.releases
+
+    @property
+    def text(self) -> str:
+        return f"{self.kind}: {self.ratio:g}x or more of {self.control}"
 
 
 @dataclass(frozen=True)
@@ -72,11 +81,10 @@ class Config:
         return [expectation for expectation in self.expect if expectation.covers(jax)]
 
     def expected_text(self, jax: str | None) -> str:
-        parts = [
-            f"{known.outcome} ({' or '.join(known.kinds)})" if known.kinds else known.outcome
-            for known in self.expectations(jax)
-        ]
-        return " or ".join(parts) or "pass"
+        return " or ".join(known.text for known in self.expectations(jax)) or "pass"
+
+    def costs_on(self, jax: str | None) -> list[Cost]:
+        return [cost for cost in self.costs if cost.covers(jax)]
 
     def applies_to(self, jax: str | None) -> bool:
         return self.releases is None or jax is None or jax in self.releases
@@ -95,3 +103,13 @@ class Facts:
     python: str = ""
     dependencies: tuple[str, ...] = ()
     configs: tuple[Config, ...] = (Config(),)
+
+    @property
+    def category(self) -> str | None:
+        """What sort of bug it is, by its first claim."""
+        for config in self.configs:
+            for known in config.expect:
+                return "wrong result" if known.outcome == "fail" else known.outcome
+            for cost in config.costs:
+                return cost.kind
+        return None

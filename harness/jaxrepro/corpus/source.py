@@ -87,6 +87,20 @@ def script_block(source: str) -> dict[str, Any]:
     return tomllib.loads("\n" * (span[0] + 1) + "\n".join(line[2:] for line in inside))
 
 
+def split_off_block(source: str) -> tuple[str, str]:
+    """The block's TOML, and the script without the block."""
+    if (span := _block_span(source)) is None:
+        return "", source
+    lines = source.split("\n")
+    toml = "".join(f"{line[2:]}\n" for line in lines[span[0] + 1 : span[1]])
+    return toml, "\n".join(lines[: span[0]] + lines[span[1] + 1 :])
+
+
+def joined_with_block(toml: str, script: str) -> str:
+    block = (f"# {line}".rstrip() for line in toml.strip().split("\n"))
+    return "\n".join([_OPENING, *block, _CLOSING, script.strip("\n"), ""])
+
+
 def _parse(source: str) -> ast.Module | None:
     with contextlib.suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -122,7 +136,7 @@ def _top_level_imports(source: str) -> set[str]:
     return {name.partition(".")[0] for name in names if name}
 
 
-def _neighbours(path: Path, source: str) -> dict[str, str]:
+def neighbours(path: Path, source: str) -> dict[str, str]:
     """The sources of the modules beside the script that it imports, directly or not."""
     folder = path.resolve().parent
     found: dict[str, str] = {}
@@ -139,11 +153,11 @@ def _neighbours(path: Path, source: str) -> dict[str, str]:
 
 
 def imported_modules(path: Path, source: str) -> set[str]:
-    return set().union(*map(_top_level_imports, (source, *_neighbours(path, source).values())))
+    return set().union(*map(_top_level_imports, (source, *neighbours(path, source).values())))
 
 
 def fingerprint(path: Path, source: str) -> str:
     """Changes when the script's code does, or that of a neighbour which it imports."""
     return digest(
-        _code_of(source), {name: digest(text) for name, text in _neighbours(path, source).items()}
+        _code_of(source), {name: digest(text) for name, text in neighbours(path, source).items()}
     )

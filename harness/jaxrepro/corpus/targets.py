@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from jaxrepro import paths
-from jaxrepro.corpus.facts import Facts
+from jaxrepro.corpus.facts import FOUNDING, Facts
 from jaxrepro.corpus.metadata import read_facts
 from jaxrepro.corpus.source import fingerprint, read_source
 from jaxrepro.errors import UsageError
@@ -49,7 +49,9 @@ def corpus_files() -> dict[str, Path]:
 
 
 def load_corpus() -> list[Target]:
-    return [load_script(path, "corpus") for path in corpus_files().values()]
+    """The founding scenarios, then the rest by area."""
+    corpus = [load_script(path, "corpus") for path in corpus_files().values()]
+    return sorted(corpus, key=lambda target: FOUNDING not in target.facts.tags)
 
 
 def load_timings() -> list[Target]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from jaxrepro.environments.environment import Environment, installed_packages
 from jaxrepro.environments.pythons import find_python
 from jaxrepro.environments.spec import EnvSpec
+from jaxrepro.errors import CannotInstall
 from jaxrepro.processes.kept import run_tool
 from jaxrepro.processes.uv import uv
 from jaxrepro.releases.table import PINNED_PYTHON
@@ -57,12 +58,19 @@ def build(spec: EnvSpec, folder: Path, stop: threading.Event | None) -> None:
     """The result is relocatable, so that the caller can rename it into place when it is whole."""
     python = find_python(spec.python, stop)
     interpreter = folder / "bin/python"
-    steps: list[list[str | Path]] = [["venv", "--relocatable", "--python", python.path, folder]]
-    if spec.requirements:
-        wanted = _install_arguments(spec, python.minor)
-        steps.append(["pip", "install", "--python", interpreter, *wanted])
-    for step in steps:
-        uv("--quiet", *step, doing=f"install {spec.title}", stop=stop, scratch=folder)
+
+    def call_uv(*words: str | Path) -> None:
+        uv("--quiet", *words, doing=f"install {spec.title}", stop=stop, scratch=folder)
+
+    call_uv("venv", "--relocatable", "--python", python.path, folder)
+    install = ("pip", "install", "--python", str(interpreter))
+    try:
+        if spec.requirements:
+            call_uv(*install, *_install_arguments(spec, python.minor))
+    except CannotInstall:
+        if not spec.fallback_pins:
+            raise
+        call_uv(*install, "--", *spec.requirements, *spec.fallback_pins)
     compile_bytecode(interpreter, folder / "lib", stop, scratch=folder)
     manifest = {
         "title": spec.title,

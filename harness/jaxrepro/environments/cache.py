@@ -59,6 +59,10 @@ def is_built(spec: EnvSpec) -> bool:
     return open_built(_folder(spec.name)) is not None
 
 
+def built_names() -> set[str]:
+    return {manifest.parent.name for manifest in _folder("").glob(f"*/{MANIFEST}")}
+
+
 @contextmanager
 def lease(
     spec: EnvSpec,

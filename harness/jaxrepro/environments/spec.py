@@ -30,11 +30,20 @@ class EnvSpec:
     pins: tuple[str, ...] = ()
     past_cutoff: tuple[str, ...] = ()  # packages that the user pinned, whatever their date
     wheel_stamps: tuple[str, ...] = ()  # a local wheel can be built again under its old name
+    # If the requirements have no solution as of the cutoff: solve as of today, within these.
+    fallback_pins: tuple[str, ...] = ()
     extras: tuple[str, ...] = field(default=(), compare=False)  # for messages
 
     @cached_property
     def name(self) -> str:
-        wanted = digest(self.python, self.requirements, self.cutoff, self.pins, *self.wheel_stamps)
+        wanted = digest(
+            self.python,
+            self.requirements,
+            self.cutoff,
+            self.pins,
+            *self.wheel_stamps,
+            *self.fallback_pins,
+        )
         return f"jax-{self.jax}-{wanted[:8]}" if self.jax else f"no-jax-{wanted[:8]}"
 
     @property

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from jaxrepro.history.matrix import NO_JAX, Cell, Matrix, Row, Run
+from jaxrepro.history.costs import measured_cost
+from jaxrepro.history.matrix import Cell, Matrix, Row, Run
 from jaxrepro.history.noise import Spread, has_changed, pooled_spread, steadied
+from jaxrepro.runner.record import NO_JAX
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,15 @@ def _bug_change(
     return BugChange("comes" if now else "goes", row, *texts) if was or now else None
 
 
+def _cost_change(row: Row, old: str, new: str) -> BugChange | None:
+    was, now = measured_cost(row, old), measured_cost(row, new)
+    if not (was and now and (was.shows or now.shows)):
+        return None
+    if was.shows and now.shows:
+        return BugChange("stays", row, was.text, now.text)
+    return BugChange("comes" if now.shows else "goes", row, was.text, now.text)
+
+
 def _timing_pairs(row: Row, before: Cell, after: Cell, machine: str) -> Iterator[TimingChange]:
     # A benchmark's wall time is its set-up and its loops' fixed length, and means nothing.
     built_in = () if row.is_timing else ("wall_s", "peak_rss_mb")
@@ -105,6 +116,7 @@ def compare(matrix: Matrix, old: str, new: str, this_machine: str) -> Comparison
         if was and now:
             result.outcomes_compared += 1
             result.bugs += filter(None, [_bug_change(row, was, now, (old, new))])
+            result.bugs += filter(None, [_cost_change(row, old, new)])
         elif was or now:
             result.one_sided.append(row)
         if (machine := result.machine) is None:

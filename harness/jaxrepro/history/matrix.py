@@ -10,9 +10,8 @@ from jaxrepro.corpus.facts import Config
 from jaxrepro.corpus.targets import Target
 from jaxrepro.machine import Machine
 from jaxrepro.runner.job import recipe
-from jaxrepro.runner.record import Record
+from jaxrepro.runner.record import NO_JAX, Record
 
-NO_JAX = "no jax"
 BUILT_IN_METRICS = ("wall_s", "cpu_s", "peak_rss_mb")
 MAX_EXAMPLES = 5
 

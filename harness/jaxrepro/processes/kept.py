@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from jaxrepro.errors import Cancelled, Trouble
+from jaxrepro.errors import Cancelled, Interrupted, Trouble
 
 KEEPER = str(Path(__file__).with_name("keeper.py"))
 STDOUT, STDERR, _REPORT = 1, 2, 3
@@ -115,10 +115,7 @@ class KeptProcess:
         if self.ending is not None:
             return
         if not data:
-            raise Trouble(
-                "The process that supervises a run was killed, so the run has no verdict.",
-                "Run it again; --resume keeps the finished runs.",
-            )
+            raise Interrupted
         self._report += data
         if b"\n" in self._report:
             facts = ast.literal_eval(self._report.partition(b"\n")[0].decode())

@@ -18,8 +18,19 @@ def _describe_config(config: Config) -> dict[str, Any]:
                 "outcome": known.outcome,
                 "kind": list(known.kinds),
                 "flaky": known.flaky,
+                "rate": known.rate,
             }
             for known in config.expect
+        ],
+        "costs": [
+            {
+                "jax": cost.releases.text,
+                "kind": cost.kind,
+                "metric": cost.metric,
+                "ratio": cost.ratio,
+                "control": cost.control,
+            }
+            for cost in config.costs
         ],
     }
 
@@ -30,9 +41,24 @@ def describe_target(target: Target) -> dict[str, Any]:
         "name": target.name,
         "standing": facts.standing,
         "url": facts.url,
+        "fix": facts.fix,
+        "area": target.path.parent.name if target.path and target.origin == "corpus" else None,
+        "category": facts.category,
         "related": list(facts.related),
         "title": facts.title,
         "tags": list(facts.tags),
         "fingerprint": target.fingerprint,
         "configs": [_describe_config(config) for config in facts.configs],
     }
+
+
+def claims_text(target: Target) -> str:
+    parts = []
+    for config in (each for each in target.facts.configs if each.role == "case"):
+        for known in config.expect:
+            where = f" on {known.releases.text}" if known.releases else ""
+            parts.append(
+                known.text + where + (f", in {known.rate:.0%} of runs" if known.rate else "")
+            )
+        parts += [f"{cost.text}, on {cost.releases.text}" for cost in config.costs]
+    return "; ".join(parts)

@@ -1,14 +1,18 @@
 """Progress on stderr: a line for each install and run, and on a terminal a bar below them."""
 
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from typing import Self
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 from rich.text import Text
 
 from jaxrepro.reports.terminal import STYLES, console
+from jaxrepro.runner.job import Job
 from jaxrepro.runner.record import config_label, describe
+from jaxrepro.sweep.executor import Executor
 from jaxrepro.sweep.judge import Judgement, judge
-from jaxrepro.sweep.pool import Done, Event, Installing
+from jaxrepro.sweep.pool import Done, Event, Installing, Notice, NotRun
 
 _SUFFIXES = {Judgement.KNOWN: ", a known bug", Judgement.SURPRISE: ", UNEXPECTED"}
 
@@ -40,6 +44,9 @@ class SweepProgress:
         if isinstance(event, Installing):
             self._err.print(f"installing {event.spec.title}", style="dim")
             return
+        if isinstance(event, Notice):
+            self._err.print(event.text)
+            return
         self._finished += 1
         self._bar.advance(self._task)
         if isinstance(event, Done):
@@ -53,3 +60,13 @@ class SweepProgress:
                     (describe(record) + _SUFFIXES.get(judgement, ""), STYLES[judgement]),
                 )
             )
+
+
+def run_with_progress(
+    executor: Executor, jobs: Sequence[Job], sweep: str | None = None
+) -> Generator[Done | NotRun, None, None]:
+    with SweepProgress(len(jobs)) as progress, closing(executor.run(jobs, sweep)) as events:
+        for event in events:
+            progress.show(event)
+            if isinstance(event, Done | NotRun):
+                yield event

@@ -9,11 +9,10 @@ from rich.console import Console
 from rich.text import Text
 
 from jaxrepro.reports.terminal import STYLES, plural, print_columns
-from jaxrepro.runner.record import Record, config_label, describe
+from jaxrepro.runner.record import NO_JAX, Record, config_label, describe
 from jaxrepro.sweep.judge import Judgement, judge
 from jaxrepro.sweep.pool import Done
 
-NO_JAX = "no jax"
 MAX_TABLE_WIDTH = 160
 MAX_LISTED = 20
 
@@ -29,7 +28,7 @@ def _word(record: Record) -> str:
     )
 
 
-def _cell(runs: Sequence[Done]) -> Text:
+def cell_text(runs: Sequence[Done]) -> Text:
     counts = Counter((_word(run.record), judge(run.job.config, run.record)) for run in runs)
     parts = []
     for (word, judgement), count in sorted(counts.items()):
@@ -48,7 +47,7 @@ def print_table(out: Console, runs: Sequence[Done]) -> None:
     releases = sorted({run.record["jax"] for run in runs if run.record["jax"]}, key=Version)
     if any(NO_JAX in row for row in grid.values()):
         releases.append(NO_JAX)
-    cells = {row: {r: _cell(found) for r, found in by.items()} for row, by in grid.items()}
+    cells = {row: {r: cell_text(found) for r, found in by.items()} for row, by in grid.items()}
 
     labels = sum(
         max(cell_len(row[i]) for row in [*grid, ("reproducer", "config")]) + 2 for i in (0, 1)
@@ -96,20 +95,33 @@ def _print_skips(out: Console, skips: Sequence[Done]) -> None:
         out.print(f"skip: {reason} ({', '.join(repros)})", style="dim")
 
 
+def totals(runs: Sequence[Done], seconds: float) -> str:
+    counts = Counter(judge(run.job.config, run.record) for run in runs)
+    healthy, known, skipped, surprises = (counts[judgement] for judgement in Judgement)
+    return (
+        f"{plural(len(runs), 'run')} in {seconds:.0f} s: {healthy} passed, "
+        f"{known} showed a known bug, {skipped} skipped, {surprises} unexpected."
+    )
+
+
 def print_summary(out: Console, runs: Sequence[Done], seconds: float, show_command: str) -> None:
     by_judgement: dict[Judgement, list[Done]] = {judgement: [] for judgement in Judgement}
     for run in runs:
         by_judgement[judge(run.job.config, run.record)].append(run)
-    healthy, known, skipped, surprises = by_judgement.values()
+    _, known, skipped, surprises = by_judgement.values()
     print_table(out, runs)
     if known or surprises:
         out.print("[word] is a known bug, as its script states. !WORD is a surprise.", style="dim")
     _print_skips(out, skipped)
     _print_surprises(out, surprises, show_command)
-    out.print(
-        f"{plural(len(runs), 'run')} in {seconds:.0f} s: {len(healthy)} passed, "
-        f"{len(known)} showed a known bug, {len(skipped)} skipped, {len(surprises)} unexpected.",
-        style="bold",
-    )
+    if costly := {
+        run.record["repro"] for run in runs if run.job.config.costs_on(run.record["jax"])
+    }:
+        out.print(
+            f"A slowdown or memory fault counts as a pass here: {', '.join(sorted(costly))}. "
+            "`jaxrepro verify` measures those against their controls.",
+            style="dim",
+        )
+    out.print(totals(runs, seconds), style="bold")
     if known and not surprises:
         out.print(f"Stacks and output of a run: {show_command} {known[0].record['id']}")

@@ -72,14 +72,25 @@ def notes_on_settings(logs: list[ProcessLog], config: Config) -> Iterator[str]:
         yield f"{CHANGED_BY_SCRIPT} {', '.join(changed)}"
 
 
+def _still_in_their_session(folder: Path) -> list[int]:
+    """Without /proc, the session tells a process of the run from a stranger with a reused id."""
+    found = []
+    for log in read_logs(folder):
+        with contextlib.suppress(OSError):
+            if not log.facts.get("finished") and os.getsid(log.pid) == log.facts.get("session"):
+                found.append(log.pid)
+    return found
+
+
 def request_stacks(folder: Path, pids: list[int], pause: Callable[[float], object]) -> None:
     """Make each Python process dump its threads, and wait until all have."""
     dumps = []
-    for pid in pids:
+    for pid in pids if procfs.available() else _still_in_their_session(folder):
         dump = folder / f"{pid}.dump"
         with contextlib.suppress(OSError):
             # Without our handler the signal would kill it.
-            if dump.exists() and DUMP_SIGNAL in procfs.caught_signals(pid):
+            handles = not procfs.available() or DUMP_SIGNAL in procfs.caught_signals(pid)
+            if dump.exists() and handles:
                 os.kill(pid, DUMP_SIGNAL)
                 os.kill(pid, signal.SIGCONT)
                 dumps.append(dump)

@@ -7,6 +7,7 @@ from pathlib import Path
 from jaxrepro.corpus.facts import Config, OptionValue
 from jaxrepro.corpus.targets import Target
 from jaxrepro.environments.environment import Environment
+from jaxrepro.environments.project import Project
 from jaxrepro.environments.spec import EnvSpec, spec_for
 from jaxrepro.hashing import digest
 from jaxrepro.machine import total_memory
@@ -36,13 +37,18 @@ class Overrides:
     args: tuple[str, ...] = ()
     timeout_s: float | None = None
     memory: int | None = None
+    projects: tuple[Project, ...] = ()
 
     def applied_to(self, config: Config) -> Config:
         return replace(
             config,
             env=config.env | self.env,
             options=config.options | self.options,
-            packages=config.packages + self.packages,
+            packages=(
+                *config.packages,
+                *self.packages,
+                *(r for p in self.projects for r in p.requirements),
+            ),
             args=config.args + self.args,
             timeout=self.timeout_s or config.timeout,
             memory=self.memory or config.memory,
@@ -69,6 +75,9 @@ class Job:
     stated: Config = field(default_factory=Config)
     overrides: Overrides = field(default_factory=Overrides)
     alone: bool = False  # a timing: it shares the cores with no other job
+    # On a cluster's worker, these stand in for the folder and the shell of whoever sent the job.
+    folder: Path | None = None
+    shell: dict[str, str] | None = None
 
     @cached_property
     def config(self) -> Config:
@@ -90,11 +99,19 @@ class Job:
     def environment(self) -> EnvSpec | Environment:
         if isinstance(self.place, Environment):
             return self.place
-        return spec_for(self.place, self.packages, self.target.facts.python)
+        spec = spec_for(self.place, self.packages, self.target.facts.python)
+        if not (self.overrides.projects and self.place) or spec.pins:
+            return spec
+        # A project of today may need packages that are younger than an old release. Those that
+        # jax is built against stay as they were.
+        held = (name for name in ("numpy", "scipy", "ml-dtypes") if name in self.place.pins)
+        return replace(spec, fallback_pins=tuple(map(self.place.requirement, held)))
 
     @cached_property
     def key(self) -> str:
         """Equal for jobs that are the same experiment, limits aside."""
         experiment = (self.target.name, self.config.name, recipe(self.target, self.config))
         commit = self.commit[1:] if self.commit else ()
-        return digest(experiment, self.environment.name, inherited_settings(self.target), *commit)
+        projects = (project.content for project in self.overrides.projects)
+        settings = inherited_settings(self.target, self.shell)
+        return digest(experiment, self.environment.name, settings, *commit, *projects)

@@ -10,6 +10,7 @@ from jaxrepro.verdict.samples import Activity
 from jaxrepro.verdict.stacks import Stack
 
 FORMAT = 1
+NO_JAX = "no jax"  # stands for the release of a run that has none
 
 
 class Settings(TypedDict):
@@ -53,6 +54,7 @@ class Record(TypedDict):
     stacks: list[Stack]
     output: str
     starved_s: NotRequired[float]
+    tests: NotRequired[list[str]]  # pytest's, that hung, crashed or failed
     sweep: NotRequired[str]
     native: NotRequired[list[NativeStack]]  # from triage
     main_thread: NotRequired[Activity]

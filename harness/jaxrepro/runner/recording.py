@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from jaxrepro.corpus.targets import Target
 from jaxrepro.environments.environment import Environment
 from jaxrepro.machine import this_machine
 from jaxrepro.runner.hook import LATE_XLA_FLAGS
@@ -30,6 +31,7 @@ def shareable_flags(added: Overrides, scrub: Scrubber) -> list[str]:
     for name, value in added.options.items():
         pairs.append(("--env" if name == LATE_XLA_FLAGS else "--set", f"{name}={value}"))
     pairs += [("--with", package) for package in added.packages]
+    pairs += [("--with", project.typed) for project in added.projects]
     if added.timeout_s:
         pairs.append(("--timeout", f"{added.timeout_s:g}"))
     if added.memory:
@@ -38,12 +40,17 @@ def shareable_flags(added: Overrides, scrub: Scrubber) -> list[str]:
     return [scrub.text(word) for word in words]
 
 
+def shareable_target(target: Target, scrub: Scrubber) -> str:
+    return target.name if target.is_ours else scrub.text(target.command or str(target.path))
+
+
 def _variant(job: Job, verdict: Verdict, scrub: Scrubber) -> str:
     """How the run departs from the stated configuration, so that it is never taken for it."""
     added, stated = job.overrides, limits_of(job.target, job.stated)
     parts = [f"{name}={value}" for name, value in scrub.variables(added.env).items()]
     parts += [f"{name}={value}" for name, value in added.options.items()]
     parts += [f"with {package}" for package in added.packages]
+    parts += [f"with {project.name}" for project in added.projects]
     if added.args:
         parts.append(shlex.join(added.args))
     if isinstance(job.place, Environment):
@@ -71,6 +78,7 @@ def new_record(
     target, config = job.target, job.config
     verdict = Verdict(verdict.outcome, verdict.kind, scrub.text(verdict.message).strip())
     versions = environment or job.environment
+    projects = {project.name: project.version for project in job.overrides.projects}
     return Record(
         format=FORMAT,
         id=os.urandom(6).hex(),
@@ -91,7 +99,7 @@ def new_record(
         notes=[],
         started=now(),
         origin=target.origin,
-        target=target.name if target.is_ours else scrub.text(target.command or str(target.path)),
+        target=shareable_target(target, scrub),
         fingerprint=target.fingerprint,
         recipe=recipe(target, job.stated),
         key=job.key,
@@ -99,7 +107,7 @@ def new_record(
         timeout_s=job.limits.timeout_s,
         memory_mb=job.limits.memory // MIB,
         settings=Settings(
-            env=scrub.variables(inherited_settings(target) | config.env),
+            env=scrub.variables(inherited_settings(target, job.shell) | config.env),
             options={
                 name: scrub.text(value) if isinstance(value, str) else value
                 for name, value in config.options.items()
@@ -108,7 +116,7 @@ def new_record(
             flags=shareable_flags(job.overrides, scrub),
         ),
         python=environment.python_version if environment else None,
-        packages=environment.packages if environment else {},
+        packages=environment.packages | projects if environment else {},
         machine=this_machine(),
         stacks=list(stacks),
         output="",

@@ -6,28 +6,28 @@ import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from jaxrepro import paths
 from jaxrepro.cores import claim_cores
-from jaxrepro.environments.build import compile_bytecode
 from jaxrepro.environments.cache import lease
 from jaxrepro.environments.environment import Environment
 from jaxrepro.environments.pythons import NoPython
 from jaxrepro.environments.spec import EnvSpec
-from jaxrepro.errors import Trouble, UsageError, from_os_error
+from jaxrepro.errors import Interrupted, Trouble, UsageError, from_os_error
 from jaxrepro.processes.kept import KeptProcess
-from jaxrepro.releases.checkout import Checkout
 from jaxrepro.runner.applicability import reason_to_skip
 from jaxrepro.runner.evidence import gather
 from jaxrepro.runner.hook import ProcessLog, notes_on_settings, read_logs, request_stacks, with_hook
 from jaxrepro.runner.job import Job
+from jaxrepro.runner.launch import prepare
 from jaxrepro.runner.output import Output
 from jaxrepro.runner.probe import Probe
 from jaxrepro.runner.record import Record
 from jaxrepro.runner.recording import new_record, now
 from jaxrepro.runner.scrub import Scrubber, printable
-from jaxrepro.runner.variables import child_variables
+from jaxrepro.runner.suite import tests_of
 from jaxrepro.runner.watch import watch
 from jaxrepro.units import MIB
 from jaxrepro.verdict.deadlock import why_timeout_decided
@@ -67,57 +67,34 @@ def run_job(
         raise from_os_error(error, f"run {job.target.name}") from error
 
 
-def _argv(job: Job, environment: Environment) -> list[str]:
-    target = job.target
-    if target.command is not None:
-        with_args = f'{target.command} "$@"' if job.config.args else target.command
-        return ["/bin/sh", "-c", with_args, "sh", *job.config.args]
-    script = str(target.path if target.is_ours else target.typed or target.path)
-    return [str(environment.python), "--", script, *job.config.args]
-
-
-def _export_commit(job: Job, environment: Environment, folder: Path, stop: threading.Event) -> str:
-    assert job.commit
-    # The name lets a frame in it count as the library's, not as the user's.
-    (tree := folder / "site-packages").mkdir(parents=True)
-    Checkout(job.commit[0]).export(job.commit[1], tree)
-    if job.alone:
-        compile_bytecode(environment.python, tree, stop)
-    return str(tree)
-
-
 def _run_in(
     job: Job, environment: Environment, scratch: Path, stop: threading.Event, probe: Probe
 ) -> Record:
-    logs_folder, cwd = scratch / "logs", scratch / "work" if job.target.is_ours else Path.cwd()
-    logs_folder.mkdir()
-    cwd.mkdir(exist_ok=True)
-    variables = child_variables(job.target, environment, job.config.env)
-    if job.target.is_ours:
-        variables["TMPDIR"] = str(cwd)  # a killed reproducer cannot tidy up
-    if job.commit:
-        tree = _export_commit(job, environment, scratch / "commit", stop)
-        variables["PYTHONPATH"] = os.pathsep.join(filter(None, (tree, variables.get("PYTHONPATH"))))
-    variables = with_hook(variables | probe.variables, logs_folder, job.config)
-
+    (logs_folder := scratch / "logs").mkdir()
+    launch = prepare(job, environment, scratch, stop)
+    variables = with_hook(launch.variables | probe.variables, logs_folder, job.config)
     output, started = Output(), now()
 
     def on_output(stream: int, data: bytes) -> None:
         output.feed(stream, data)
         probe.on_output(data)
 
-    argv = [*probe.wrapper, *_argv(job, environment)]
-    with KeptProcess(argv, variables, cwd, on_output, scratch) as process:
+    argv = [*probe.wrapper, *launch.argv]
+    with KeptProcess(argv, variables, launch.cwd, on_output, scratch) as process:
         watched = watch(process, job.limits, stop)
         if watched.stopped_for:
             probe.on_stuck(watched)
             request_stacks(logs_folder, watched.pids, process.wait)
         ending = process.kill()
     output.finish()
+    if ending.status is None and not watched.stopped_for:
+        raise Interrupted
     if ending.peak_rss > job.limits.memory:  # between two samples
         watched.stopped_for = "memory"
 
     places = {environment.prefix: "<env>"} if environment.managed else {}
+    if job.folder:
+        places[job.folder] = "."
     scrub = Scrubber(
         places | {scratch: "<tmp>", paths.corpus_dir(): "repros", paths.timings_dir(): "timings"}
     )
@@ -129,6 +106,8 @@ def _run_in(
     verdict = decide(evidence)
     _check_that_it_counts(job, environment, evidence, logs, scratch)
 
+    tests = tests_of(logs, verdict, evidence.output)
+    verdict = replace(verdict, message=tests.message or verdict.message)
     raised = [evidence.raised.stack] if evidence.raised else []
     stacks = (
         (raised or evidence.stacks) if verdict.outcome in ("fail", "error") else evidence.stacks
@@ -139,6 +118,7 @@ def _run_in(
     notes = [
         watched.stopped_for == "timeout" and why_timeout_decided(list(watched.samples)),
         ending.left_behind and "it left processes running, which were ended",
+        watched.stopped_for == "timeout" and tests.note,
         *notes_on_settings(logs, job.config),
         verdict.kind == "SIGKILL" and "the kernel sends SIGKILL when memory runs out",
     ]
@@ -150,6 +130,8 @@ def _run_in(
     record["peak_rss_mb"] = round(max(ending.peak_rss, watched.peak_memory) / MIB, 1)
     record["metrics"] = {printable(name): value for name, value in output.metrics.items()}
     record["notes"] = [note for note in notes if isinstance(note, str)]
+    if tests.names:
+        record["tests"] = [scrub.text(name) for name in tests.names]
     kept = KEPT_OUTPUT.get(verdict.outcome, KEPT_OUTPUT_OF_FAILURE)
     record["output"] = scrub.text(evidence.output)[-kept:]
     return record

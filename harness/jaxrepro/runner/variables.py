@@ -19,7 +19,7 @@ _MACHINE = re.compile(
 )
 # These would point the child at another installation, or keep it from exiting.
 _NEVER = re.compile(
-    r"PYTHON(HOME|INSPECT|EXECUTABLE|PYCACHEPREFIX)|JAXREPRO_(RUN_DIR|GUARD|TRACER)"
+    r"PYTHON(HOME|INSPECT|EXECUTABLE|PYCACHEPREFIX)|JAXREPRO_(RUN_DIR|GUARD|TRACER|FOLLOW_TESTS)"
 )
 
 
@@ -33,22 +33,31 @@ def settings_in(variables: Mapping[str, str]) -> dict[str, str]:
     return {name: variables[name] for name in sorted(names)}
 
 
-def _inherited(target: Target) -> dict[str, str]:
-    return {
+def inherited_tuning(target: Target) -> dict[str, str]:
+    return {name: os.environ[name] for name in ([] if target.is_ours else tuning_in_shell())}
+
+
+def _inherited(target: Target, shell: Mapping[str, str] | None) -> dict[str, str]:
+    """`shell` is the tuning of another machine's shell, to use in place of this one's."""
+    neutral = {
         name: value
         for name, value in os.environ.items()
-        if not _NEVER.fullmatch(name) and not (target.is_ours and _TUNING.fullmatch(name))
+        if not _NEVER.fullmatch(name) and not _TUNING.fullmatch(name)
     }
+    return neutral | dict(inherited_tuning(target) if shell is None else shell)
 
 
-def inherited_settings(target: Target) -> dict[str, str]:
-    return settings_in(_inherited(target))
+def inherited_settings(target: Target, shell: Mapping[str, str] | None = None) -> dict[str, str]:
+    return settings_in(_inherited(target, shell))
 
 
 def child_variables(
-    target: Target, environment: Environment, stated: Mapping[str, str]
+    target: Target,
+    environment: Environment,
+    stated: Mapping[str, str],
+    shell: Mapping[str, str] | None = None,
 ) -> dict[str, str]:
-    variables = _inherited(target)
+    variables = _inherited(target, shell)
     path = variables.get("PATH", os.defpath)
     variables["PATH"] = f"{environment.python.parent}{os.pathsep}{path}"
     # Buffered output would be lost with the process, and its end is the best clue.

@@ -9,9 +9,12 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import cast
 
+from jaxrepro import paths
 from jaxrepro.errors import UsageError, from_os_error
 from jaxrepro.runner.record import FORMAT, Record
 from jaxrepro.runner.scrub import printable
+
+_MACHINE_ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 
 
 def _file_name(repro: str) -> str:
@@ -21,6 +24,7 @@ def _file_name(repro: str) -> str:
 class Store:
     def __init__(self, folder: Path, warn: Callable[[str], None] = lambda message: None) -> None:
         self.folder = folder
+        self.underlay: Path | None = None  # another store, read with this one and never written
         self._warn = warn
 
     def check_writable(self) -> None:
@@ -63,7 +67,9 @@ class Store:
         """Streamed, file by file. Naming reproducers or a machine saves reading the others."""
         files = None if repros is None else set(map(_file_name, repros))
         seen: set[str] = set()
-        for path in sorted(self.folder.glob(f"runs/{machine or '*'}/*.jsonl")):
+        folders = dict.fromkeys(filter(None, (self.underlay, self.folder)))
+        pattern = f"runs/{machine or '*'}/*.jsonl"
+        for path in (path for folder in folders for path in sorted(folder.glob(pattern))):
             if files is None or path.name in files:
                 for record in self._read(path):
                     # A git merge can bring a line twice.
@@ -71,18 +77,34 @@ class Store:
                         seen.add(record["id"])
                         yield record
 
+    def merge(self, other: "Store") -> tuple[int, int]:
+        """Add the runs that are not here yet. Gives how many were new, and how many were not."""
+        known, added, had = {record["id"] for record in self.records()}, 0, 0
+        for record in other.records():
+            if record["id"] in known:
+                had += 1
+            else:
+                self.append(record)
+                added += 1
+        return added, had
+
     def _read(self, path: Path) -> Iterator[Record]:
         damaged = newer = 0
         try:
             with path.open("rb") as file:
                 for line in filter(bytes.strip, file):
                     try:
-                        data = json.loads(line)
+                        data = json.loads(line, parse_constant=int)
                         if data["format"] > FORMAT:
                             newer += 1
                             continue
                         if not data.keys() >= Record.__required_keys__:
                             raise KeyError
+                        # These become a path, and the line may come from anyone's store.
+                        if not _MACHINE_ID.fullmatch(data["machine"]["id"]):
+                            raise ValueError
+                        if not isinstance(data["repro"], str) or not isinstance(data["id"], str):
+                            raise TypeError
                     except (ValueError, KeyError, TypeError):
                         damaged += 1
                     else:
@@ -93,3 +115,11 @@ class Store:
             self._warn(f"{path}: passed over {damaged} line(s) that are cut short or damaged.")
         if newer:
             self._warn(f"{path}: {newer} record(s) are from a newer jaxrepro. Upgrade to see them.")
+
+
+def history_store(folder: Path | None, warn: Callable[[str], None] = lambda message: None) -> Store:
+    """For reading. Unless the user names a store, it also shows the reference results."""
+    store = Store(folder.absolute() if folder else paths.results_dir(), warn)
+    if folder is None and not os.environ.get("JAXREPRO_RESULTS"):
+        store.underlay = paths.reference_results_dir()
+    return store

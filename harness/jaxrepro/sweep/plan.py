@@ -1,9 +1,10 @@
 """From targets, releases and filters to a list of jobs."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from jaxrepro.corpus.facts import Config
+from jaxrepro.corpus.facts import FOUNDING, Config
 from jaxrepro.corpus.targets import Target
 from jaxrepro.environments.environment import Environment
 from jaxrepro.errors import UsageError
@@ -77,3 +78,18 @@ def plan_jobs(
         # Round by round, so that a noisy moment spoils one sample of each job, not all of one.
         jobs += one_round * repeat
     return jobs
+
+
+def founding_first(jobs: Sequence[Job]) -> list[Job]:
+    return sorted(jobs, key=lambda job: FOUNDING not in job.target.facts.tags)
+
+
+def shard_of(jobs: Sequence[Job], text: str) -> list[Job]:
+    """Consecutive jobs, so that each shard builds few environments."""
+    match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text.strip(), re.ASCII)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise UsageError(
+            f"--shard {text} is not I/N with I from 1 to N.", "The first of four is --shard 1/4."
+        )
+    number, count = int(match[1]), int(match[2])
+    return list(jobs[(number - 1) * len(jobs) // count : number * len(jobs) // count])

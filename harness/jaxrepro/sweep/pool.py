@@ -38,16 +38,20 @@ class NotRun:
     trouble: Trouble
 
 
-Event = Installing | Done | NotRun
+@dataclass(frozen=True)
+class Notice:
+    text: str
+
+
+Event = Installing | Notice | Done | NotRun
 
 
 class Pool:
     """Each record is stored before it is announced. Leaving the iterator ends every job."""
 
-    def __init__(
-        self, store: Store | None, slots: int | None = None, sweep: str | None = None
-    ) -> None:
-        self._store, self._sweep = store, sweep
+    def __init__(self, store: Store | None, slots: int | None = None) -> None:
+        self._store = store
+        self._sweep: str | None = None
         self._slots = slots or usable_cores()
         self._memory = available_memory()
         self._peaks: dict[str, int] = {}
@@ -56,7 +60,8 @@ class Pool:
         self._broken: dict[str, Trouble] = {}
         self._offline: Trouble | None = None
 
-    def run(self, jobs: Sequence[Job]) -> Generator[Event, None, None]:
+    def run(self, jobs: Sequence[Job], sweep: str | None = None) -> Generator[Event, None, None]:
+        self._sweep = sweep
         pending = deque(jobs)
         events: queue.SimpleQueue[Event | BaseException] = queue.SimpleQueue()
         stop = threading.Event()
@@ -102,7 +107,7 @@ class Pool:
             if isinstance(event.trouble, CannotInstallAnything):
                 self._offline = self._offline or event.trouble
                 event = NotRun(event.job, self._offline)
-        if not isinstance(event, Installing):
+        if isinstance(event, Done | NotRun):
             self._running.remove(event.job)
         return event
 

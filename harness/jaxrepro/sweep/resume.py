@@ -34,13 +34,18 @@ def stands_for(record: Record, job: Job) -> bool:
     return record["peak_rss_mb"] <= job.limits.memory / MIB
 
 
-def stored_runs(store: Store, jobs: Sequence[Job]) -> dict[str, list[Record]]:
-    """This machine's runs of these jobs, by job key, oldest first."""
+def stored_runs(
+    store: Store, jobs: Sequence[Job], *, any_machine: bool = False
+) -> dict[str, list[Record]]:
+    """This machine's runs of these jobs, or a cluster's, by job key, oldest first."""
+    machine = None if any_machine else this_machine()["id"]
     by_key = {job.key: job for job in jobs}
     found = defaultdict(list)
-    for record in store.records({job.target.name for job in jobs}, this_machine()["id"]):
+    for record in store.records({job.target.name for job in jobs}, machine):
         if (job := by_key.get(record["key"])) and stands_for(record, job):
             found[job.key].append(record)
+    for records in found.values():
+        records.sort(key=lambda record: record["started"])
     return found
 
 
@@ -52,16 +57,17 @@ def from_scratch(jobs: Sequence[Job]) -> Remainder:
     return Remainder(f"{_plan_name(jobs)}@{now()}", [], list(jobs))
 
 
-def remainder(store: Store, jobs: Sequence[Job]) -> Remainder:
+def remainder(store: Store, jobs: Sequence[Job], *, any_machine: bool = False) -> Remainder:
     """Continue the latest sweep of this very plan. If there is none, any stored run counts."""
-    stored, plan = stored_runs(store, jobs), f"{_plan_name(jobs)}@"
+    stored, plan = stored_runs(store, jobs, any_machine=any_machine), f"{_plan_name(jobs)}@"
     sweeps = (record.get("sweep", "") for records in stored.values() for record in records)
     sweep = max((name for name in sweeps if name.startswith(plan)), default=plan)
     began = sweep.removeprefix(plan)
     rest = Remainder(sweep, [], [])
     for job in jobs:
         records = stored[job.key]
-        if records and records[-1]["started"] >= began:
+        # By its name too: a worker's clock can be behind ours.
+        if records and (records[-1].get("sweep") == sweep or records[-1]["started"] >= began):
             rest.done.append((job, records.pop()))
         else:
             rest.to_run.append(job)

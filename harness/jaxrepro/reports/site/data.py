@@ -10,10 +10,12 @@ from packaging.version import Version
 
 from jaxrepro.corpus.source import docstring_of, read_source
 from jaxrepro.history.compare import describe_runs
-from jaxrepro.history.matrix import NO_JAX, Cell, Matrix, Row
+from jaxrepro.history.costs import measured_cost
+from jaxrepro.history.matrix import Cell, Matrix, Row
 from jaxrepro.releases.table import ReleaseTable
 from jaxrepro.reports.catalogue import describe_target
 from jaxrepro.reports.details import record_text
+from jaxrepro.runner.record import NO_JAX
 from jaxrepro.sweep.judge import Judgement, judge_ending
 
 GRAVEST_FIRST = ("crash", "hang", "fail", "error", "pass", "skip")
@@ -24,10 +26,16 @@ def _cell_summary(row: Row, release: str, cell: Cell) -> dict[str, Any]:
     endings, jax = cell.endings(), None if release == NO_JAX else release
     outcomes = sorted({outcome for outcome, _ in endings}, key=GRAVEST_FIRST.index)
     judgements = (judge_ending(row.config, jax, *ending, row.variant) for ending in endings)
+    text, surprise = describe_runs(cell.counted()), Judgement.SURPRISE in judgements
+    if measured := measured_cost(row, release):
+        text += f", {measured.text}"
+        surprise |= measured.shows != measured.cost.covers(jax)
+        if measured.shows:
+            outcomes = [measured.cost.kind if each == "pass" else each for each in outcomes]
     return {
         "outcomes": outcomes,
-        "text": describe_runs(cell.counted()),
-        "surprise": Judgement.SURPRISE in judgements,
+        "text": text,
+        "surprise": surprise,
     }
 
 

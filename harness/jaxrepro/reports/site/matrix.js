@@ -1,5 +1,5 @@
-const MARKS = { pass: "✓", hang: "H", crash: "C", fail: "F", error: "E", skip: "–" };
-const FAILURES = ["hang", "crash", "fail", "error"];
+const MARKS = { pass: "✓", hang: "H", crash: "C", fail: "F", error: "E", slowdown: "S", memory: "M", skip: "–" };
+const FAILURES = ["hang", "crash", "fail", "error", "slowdown", "memory"];
 const PAGE_OF_ROWS = 250;
 const filters = byId("filters");
 const FILTER_NAMES = ["text", "outcome", "tag", "from", "to"];
@@ -19,8 +19,8 @@ function matches(row, versions) {
   const hasOutcome = (cell) =>
     ({ "any failure": fails(cell), unexpected: cell.surprise })[outcome] ?? cell.outcomes.includes(outcome);
   if ((outcome && !cells.some(hasOutcome)) || (tag && !row.tags.includes(tag))) return false;
-  const { title, url } = targetOf(row);
-  const words = [row.repro, row.config, row.about, title, url, ...row.tags, ...cells.map((cell) => cell.text)];
+  const { title, url, area } = targetOf(row);
+  const words = [row.repro, row.config, row.about, title, url, area, ...row.tags, ...cells.map((cell) => cell.text)];
   const haystack = words.join(" ").toLowerCase();
   return text.toLowerCase().split(/\s+/).every((word) => haystack.includes(word));
 }
@@ -93,8 +93,9 @@ function drawSurroundings() {
   byId("totals").append(`${reproducers} reproducers, ${VERSIONS.length} releases, ${DATA.runs.toLocaleString("en")} runs`);
   byId("asv-link").hidden = !DATA.asv;
   const live = new Map(DATA.rows.filter((row) => targetOf(row).standing && fails(row.cells[DATA.newest])).reverse().map((row) => [row.repro, row]));
-  if (live.size) fill(byId("live"), {}, [el("b", {}, `Failing on ${DATA.newest}: `),
-    [...live.values()].reverse().map((row, index) => [index > 0 && ", ", linkButton(row.repro, () => openCell(row.number, DATA.newest))])]);
+  if (live.size) fill(byId("live"), {}, [el("b", {}, `Still broken in ${DATA.newest}: `),
+    [...live.values()].reverse().map((row, index) => [index > 0 && ", ", linkButton(row.repro, () => openCell(row.number, DATA.newest))]),
+    ". ", linkButton("Show only these", () => setFilters({ outcome: "any failure", from: DATA.newest, to: DATA.newest }))]);
   fill(byId("machines"), {}, [
     Object.values(DATA.machines).map((m) =>
       el("p", {}, `Machine ${m.id}: ${m.os} ${m.arch}, ${m.cpu}, ${m.cores} cores, ${m.memory_gb} GB, ${m.gpus.join(", ") || "no GPU"}.`)),

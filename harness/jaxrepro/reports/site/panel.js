@@ -54,8 +54,8 @@ function openRow(number) {
   remember({ row: rowName(row), jax: "" });
   withDetails(number, (details) => {
     const stated = target.configs.flatMap((config) => config.expect.map((known) => [
-      config.name, known.jax, known.outcome + (known.kind.length ? ` (${known.kind.join(" or ")})` : "") + (known.flaky ? ", flaky" : ""),
-    ]));
+      config.name, known.jax, known.outcome + (known.kind.length ? ` (${known.kind.join(" or ")})` : "") + (known.flaky ? `, flaky${known.rate ? ` (${Math.round(100 * known.rate)}% of runs)` : ""}` : ""),
+    ]).concat(config.costs.map((cost) => [config.name, cost.jax, `${cost.kind}: ${cost.metric} is ${cost.ratio}x or more that of ${cost.control}`])));
     const withRole = (role) => target.configs.filter((config) => config.role === role)
       .map((config) => el("li", {}, el("b", {}, config.name), `: ${config.about}`));
     const plots = details.series.map((series) => plot(series, VERSIONS, "")).filter(Boolean);
@@ -63,6 +63,7 @@ function openRow(number) {
       el("p", {}, el("b", {}, target.title || "A script or command from outside the corpus"), row.about && ` (${row.about})`),
       target.standing && el("p", {}, `Standing: ${target.standing}. ${STANDINGS[target.standing]}`),
       target.url && el("p", {}, "Report: ", outLink(target.url)),
+      target.fix && el("p", {}, "Fix: ", outLink(target.fix)),
       target.related.length > 0 && el("p", {}, "Related: ", target.related.map((url) => [outLink(url), " "])),
       details.about.split("\n\n").map((paragraph) => el("p", {}, paragraph)),
       section("Known failures", stated.length > 0 && table(["configuration", "releases", "outcome"], stated)),

@@ -73,6 +73,7 @@ def arm() -> None:
         # Under Yama only an ancestor may attach, and the harness's pystack is none.
         if hasattr(libc := ctypes.CDLL(None), "prctl"):
             libc.prctl(PR_SET_PTRACER, ctypes.c_ulong(int(tracer)), 0, 0, 0)
+    tell(session=os.getsid(0))
     tell(started=time.time(), main_thread=threading.get_ident(), parent=os.getppid())
 
 
@@ -126,6 +127,32 @@ def watch_for_the_end() -> None:
 
     threading._shutdown = finished  # type: ignore[attr-defined]
     atexit.register(dump_survivors)
+
+
+def follow_tests() -> None:
+    """pytest names the running test in a variable, which cannot be read from outside."""
+    put, unset = os.putenv, os.unsetenv
+
+    def note(name: Any, value: Any) -> None:
+        if os.fsdecode(name) == "PYTEST_CURRENT_TEST":
+            try:
+                log = open_log("test")
+                os.ftruncate(log, 0)
+                os.write(log, b"%f %s\n" % (clock(), os.fsencode(value)))
+                os.close(log)
+            except OSError:
+                pass
+
+    def putenv(name: Any, value: Any, /) -> None:
+        put(name, value)
+        note(name, value)
+
+    def unsetenv(name: Any, /) -> None:
+        unset(name)
+        note(name, "")
+
+    clock = time.time  # a test may freeze the clock
+    os.putenv, os.unsetenv = putenv, unsetenv
 
 
 def option_problem(jax: ModuleType, name: str, value: object) -> str | None:
@@ -227,4 +254,6 @@ if __name__ == "sitecustomize":
         os.register_at_fork(after_in_child=arm)
         watch_for_the_end()
         sys.meta_path.insert(0, AfterJaxImport())
+        if os.environ.get("JAXREPRO_FOLLOW_TESTS"):
+            follow_tests()
     step_aside()

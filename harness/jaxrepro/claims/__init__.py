@@ -1,0 +1,1 @@
+"""What a script states about releases: check it again, or measure it for the first time."""

@@ -1,0 +1,86 @@
+"""Which releases bear out a script's claims: both sides of each edge, and each control. Pure."""
+
+import itertools
+from collections.abc import Callable, Hashable, Iterator, Sequence
+
+from jaxrepro.claims.checks import Check, CostCheck, OutcomeCheck, stated_rate
+from jaxrepro.corpus.facts import Config, Cost
+from jaxrepro.corpus.targets import Target
+from jaxrepro.errors import UsageError
+from jaxrepro.releases.table import Release
+
+
+def _edges(
+    releases: Sequence[Release], claim: Callable[[Release], Hashable]
+) -> Iterator[tuple[Release, str, Release]]:
+    """A release to run, why, and the bad release that it speaks for."""
+    start = 0
+    for stated, stretch in itertools.groupby(releases, claim):
+        end = start + len(list(stretch))
+        if stated:
+            first, last = releases[start], releases[end - 1]
+            if start and not claim(releases[start - 1]):
+                yield releases[start - 1], "before the range", first
+            if start and first is not last:
+                yield first, "first of the range", first
+            yield last, "last of the range" if end < len(releases) else "newest release", last
+            if end < len(releases) and not claim(releases[end]):
+                yield releases[end], "after the range", last
+        start = end
+
+
+def _newest_for(control: Config, bad: Sequence[Release]) -> Release | None:
+    fitting = (r for r in reversed(bad) if control.applies_to(r.version))
+    return next((r for r in fitting if not control.expectations(r.version)), None)
+
+
+def _outcome_checks(
+    case: Config, controls: Sequence[Config], releases: Sequence[Release]
+) -> Iterator[Check]:
+    for release, why, bad in _edges(releases, lambda r: tuple(case.expectations(r.version))):
+        yield OutcomeCheck(case, release, why, stated_rate(case, bad.version))
+    failing = [release for release in releases if case.expectations(release.version)]
+    for control in controls:
+        if newest := _newest_for(control, failing):
+            yield OutcomeCheck(control, newest, control.role, stated_rate(case, newest.version))
+
+
+def control_of(cost: Cost, releases: Sequence[Release]) -> Release:
+    for release in releases:
+        if release.version == cost.control:
+            return release
+    raise UsageError(
+        f"The control {cost.control} is not in the release table.",
+        "Name a release that `jaxrepro releases` lists.",
+    )
+
+
+def _cost_checks(
+    case: Config, cost: Cost, controls: Sequence[Config], releases: Sequence[Release]
+) -> Iterator[Check]:
+    control = case, control_of(cost, releases)
+    for release, why, _ in _edges(releases, lambda r: cost.covers(r.version)):
+        if release is not control[1]:
+            yield CostCheck(case, release, why, cost, control, cost.covers(release.version))
+    costly = [release for release in releases if cost.covers(release.version)]
+    for cure in controls:
+        if newest := _newest_for(cure, costly):
+            yield CostCheck(cure, newest, cure.role, cost, control, is_bad=False)
+
+
+def checks_for(
+    target: Target, configs: Sequence[Config], releases: Sequence[Release]
+) -> list[Check]:
+    cases = [config for config in configs if config.expect or config.costs]
+    controls = [config for config in configs if config.role != "case" and config not in cases]
+    if not target.facts.uses_jax:
+        rate = min((stated_rate(case, None) for case in cases), default=1)
+        return [OutcomeCheck(config, None, config.role, rate) for config in configs]
+    if not cases:
+        return [OutcomeCheck(configs[0], releases[-1], "newest release")]
+    checks: list[Check] = []
+    for case in cases:
+        checks += _outcome_checks(case, controls, releases)
+        for cost in case.costs:
+            checks += _cost_checks(case, cost, controls, releases)
+    return checks

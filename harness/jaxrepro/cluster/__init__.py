@@ -1,0 +1,1 @@
+"""Jobs on the workers of a Dask cluster. Only this package imports dask."""

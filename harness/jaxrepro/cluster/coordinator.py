@@ -1,0 +1,192 @@
+"""Send jobs to a Dask scheduler, and store what comes back. Only this side writes the store."""
+
+import logging
+import queue
+import re
+import time
+import uuid
+import warnings
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from distributed import Client, KilledWorker
+
+from jaxrepro.cluster.parcel import Packer
+from jaxrepro.cluster.placement import Placement, place
+from jaxrepro.cluster.worker import Survey, code_version, run_parcel, survey
+from jaxrepro.errors import (
+    CannotInstall,
+    CannotInstallAnything,
+    Interrupted,
+    JaxreproError,
+    Trouble,
+    UsageError,
+)
+from jaxrepro.runner.job import Job
+from jaxrepro.runner.record import Record
+from jaxrepro.runner.recording import shareable_target
+from jaxrepro.runner.scrub import Scrubber
+from jaxrepro.store.files import Store
+from jaxrepro.sweep.pool import Done, Event, Notice, NotRun
+
+CONNECT_S = 5
+ROLL_CALL_S = 1.0
+# Enough to keep each thread fed, and few enough that placement knows what was built meanwhile.
+IN_FLIGHT_PER_THREAD = 3
+MAX_ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class _Sent:
+    job: Job
+    attempt: int
+    placement: Placement
+
+
+def _lost_scheduler() -> Trouble:
+    return Trouble("The Dask scheduler is gone.", "Start it again, then add --resume.")
+
+
+class Cluster:
+    def __init__(self, client: Any, store: Store) -> None:
+        self._client, self._store, self._packer = client, store, Packer(store.folder)
+        self._workers: dict[str, Survey] = {}
+        self._threads = 0
+        self._called_at = 0.0
+        self._scrub = Scrubber()
+
+    def run(self, jobs: Sequence[Job], sweep: str | None = None) -> Generator[Event, None, None]:
+        for job in {(job.target.name, id(job.place)): job for job in jobs}.values():
+            self._packer.pack(job)  # refuse what cannot be sent before anything runs
+        pending = deque((job, 1) for job in jobs)
+        flying: dict[Any, _Sent] = {}
+        finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        had_workers = True
+        try:
+            while pending or flying:
+                self._roll_call()
+                if had_workers and not self._workers:
+                    yield Notice("The scheduler has no workers. Waiting for one; Ctrl-C stops.")
+                had_workers = bool(self._workers)
+                for future, sent in list(flying.items()):
+                    stranded = self._workers.keys().isdisjoint(sent.placement.workers)
+                    if sent.placement.strict and stranded and not future.done():
+                        del flying[future]
+                        future.cancel()
+                        pending.appendleft((sent.job, sent.attempt))
+                while pending and len(flying) < self._threads * IN_FLIGHT_PER_THREAD:
+                    job, attempt = pending.popleft()
+                    sent = _Sent(job, attempt, place(job, self._workers))
+                    flying[future := self._submit(sent)] = sent
+                    future.add_done_callback(finished.put)
+                try:
+                    future = finished.get(timeout=ROLL_CALL_S)
+                except queue.Empty:
+                    continue
+                if future in flying:
+                    sent = flying.pop(future)
+                    if event := self._receive(future, sent, sweep):
+                        yield event
+                    else:
+                        pending.appendleft((sent.job, sent.attempt + 1))
+        finally:
+            for future in flying:
+                future.release()
+
+    def _submit(self, sent: _Sent) -> Any:
+        return self._client.submit(
+            run_parcel,
+            self._packer.pack(sent.job),
+            key=f"jaxrepro-{uuid.uuid4().hex}",
+            workers=sent.placement.workers or None,
+            allow_other_workers=bool(sent.placement.workers) and not sent.placement.strict,
+        )
+
+    def _receive(self, future: Any, sent: _Sent, sweep: str | None) -> Done | NotRun | None:
+        """None when the job must run again."""
+        job = sent.job
+        try:
+            result: Record | JaxreproError = self._result(future)
+        except KilledWorker:
+            result = Interrupted()
+        finally:
+            future.release()
+        if isinstance(result, Interrupted):
+            lost = Trouble(f"Its workers kept dying under {job.target.name}.", "See their logs.")
+            return None if sent.attempt < MAX_ATTEMPTS else NotRun(job, lost)
+        if isinstance(result, CannotInstall | CannotInstallAnything):
+            return NotRun(job, result)
+        if isinstance(result, JaxreproError):
+            raise result
+        result["key"], result["target"] = job.key, shareable_target(job.target, self._scrub)
+        if sweep:
+            result["sweep"] = sweep
+        self._store.append(result)
+        if result["python"]:  # it ran, so that machine has the environment now
+            for worker in self._workers.values():
+                if worker.machine == result["machine"]["id"]:
+                    worker.environments.add(job.environment.name)
+        return Done(job, result)
+
+    def _result(self, future: Any) -> Any:
+        """A result that was lost with its worker is computed again, which this waits for."""
+        try:
+            return future.result()
+        except (CancelledError, OSError) as error:
+            if self._client.status != "running" or isinstance(error, CancelledError):
+                raise _lost_scheduler() from error
+            raise Trouble(
+                f"A worker failed: {error}.", "See its log, then add --resume."
+            ) from error
+
+    def _roll_call(self) -> None:
+        if self._client.status != "running":
+            raise _lost_scheduler()
+        if time.monotonic() < self._called_at + ROLL_CALL_S:
+            return
+        try:
+            threads = self._client.nthreads()
+            asked = [name for name in threads if name not in self._workers]
+            answers = self._client.run(survey, workers=asked, on_error="return") if asked else {}
+        except OSError as error:
+            if self._client.status != "running":
+                raise _lost_scheduler() from error
+            return  # a worker left in mid-call
+        for name, answer in answers.items():
+            if isinstance(answer, Survey) and answer.code == code_version():
+                self._workers[name] = answer
+            elif isinstance(answer, Survey | ImportError | AttributeError):
+                raise UsageError(
+                    f"The worker {name} has another version of jaxrepro, or none.",
+                    "Install this very version on the scheduler and on every worker.",
+                )
+        self._workers = {name: s for name, s in self._workers.items() if name in threads}
+        self._threads = sum(threads[name] for name in self._workers)
+        self._called_at = time.monotonic()
+
+
+@contextmanager
+def connected(address: str, store: Store) -> Iterator[Cluster]:
+    if not re.fullmatch(r"((tcp|tls)://)?(\[[\da-fA-F:.]+\]|[\w.-]+):\d{1,5}", address):
+        raise UsageError(
+            f"{address!r} is not a scheduler's address.", "Write it like tcp://127.0.0.1:8786."
+        )
+    # Dask logs a traceback for each trouble that we go on to name in a sentence.
+    for name in ("distributed", "tornado", "asyncio"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    warnings.filterwarnings("ignore", message="Sending large graph")
+    try:
+        client = Client(address, timeout=CONNECT_S, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError, TypeError, RuntimeError, OverflowError) as error:
+        raise Trouble(
+            f"No Dask scheduler answers at {address}: {str(error.__cause__ or error).rstrip('.')}.",
+            "Check the address and any TLS settings. `make cluster` starts one on this machine.",
+        ) from error
+    try:
+        yield Cluster(client, store)
+    finally:
+        client.close(timeout=CONNECT_S)  # type: ignore[no-untyped-call]

@@ -1,0 +1,134 @@
+"""A project of the user's, given as `--with PATH`: its wheel, and what that depends on.
+
+Only the dependencies go into a release's environment. The wheel is unpacked for each run, so an
+edit to the project never costs a new environment.
+"""
+
+import email.parser
+import hashlib
+import os
+import re
+import shutil
+import tempfile
+import threading
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from jaxrepro import paths
+from jaxrepro.environments.environment import Environment
+from jaxrepro.environments.pythons import find_python
+from jaxrepro.errors import CannotInstall, UsageError
+from jaxrepro.hashing import digest
+from jaxrepro.processes.uv import uv
+
+_PATH_AND_EXTRAS = re.compile(r"(.*?)(?:\[([\w.,\s-]*)\])?", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Project:
+    typed: str
+    name: str
+    version: str
+    wheel: Path
+    content: str  # a hash of the wheel's files
+    requirements: tuple[str, ...]
+
+
+def names_a_path(text: str) -> bool:
+    """As for pip: a bare word is a package, even if a folder has that name."""
+    has_url = re.match(r"[\w.\[\],\s-]+@\s*\w[\w+]*:", text)
+    return not has_url and (text.startswith((".", "~")) or "/" in text or text.endswith(".whl"))
+
+
+def _needed(name: str, stated: list[Requirement], extras: set[str], python: str) -> tuple[str, ...]:
+    facts = {"python_full_version": python, "python_version": python.rpartition(".")[0]}
+    while True:
+        chosen = [
+            each
+            for each in stated
+            if not each.marker
+            or any(each.marker.evaluate(facts | {"extra": extra}) for extra in ("", *extras))
+        ]
+        own = [each for each in chosen if canonicalize_name(each.name) == name]
+        if not (more := {extra for each in own for extra in each.extras} - extras):
+            break
+        extras = extras | more
+    return tuple(
+        sorted({str(each).partition(";")[0].strip() for each in chosen if each not in own})
+    )
+
+
+def _read_wheel(typed: str, wheel: Path, extras: set[str], python: str) -> Project:
+    try:
+        with zipfile.ZipFile(wheel) as archive:
+            (info,) = (n for n in archive.namelist() if re.fullmatch(r"[^/]+-info/METADATA", n))
+            facts = email.parser.BytesParser().parsebytes(archive.read(info))
+            files = {n: hashlib.sha256(archive.read(n)).hexdigest() for n in archive.namelist()}
+        name = str(canonicalize_name(facts["Name"]))
+        stated = [Requirement(text) for text in facts.get_all("Requires-Dist", [])]
+    except (zipfile.BadZipFile, ValueError, AttributeError):
+        raise UsageError(f"{typed} is not a whole wheel.", "Build it again.") from None
+    offered = {str(canonicalize_name(extra)) for extra in facts.get_all("Provides-Extra", [])}
+    if unknown := extras - offered:
+        raise UsageError(
+            f"{name} has no extra called {min(unknown)}.",
+            f"Its extras: {', '.join(sorted(offered)) or 'none'}.",
+        )
+    if name in ("jax", "jaxlib"):
+        raise UsageError(f"--with {typed} would change the release.", "Give its wheel to --builds.")
+    content = digest(files)
+    kept = paths.cache_dir() / "projects" / content / wheel.name
+    if not kept.exists():
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        Path(shutil.copy(wheel, kept.with_suffix(f".{os.getpid()}"))).replace(kept)
+    return Project(
+        typed, name, facts["Version"], kept, content, _needed(name, stated, extras, python)
+    )
+
+
+def build_project(typed: str) -> Project:
+    parts = _PATH_AND_EXTRAS.fullmatch(typed)
+    assert parts
+    path = Path(os.path.expanduser(parts[1])).absolute()
+    extras = {str(canonicalize_name(extra)) for extra in re.findall(r"[\w.-]+", parts[2] or "")}
+    is_wheel = path.suffix == ".whl" and path.is_file()
+    if not is_wheel and not any((path / name).is_file() for name in ("pyproject.toml", "setup.py")):
+        raise UsageError(
+            f"--with {typed} is neither a wheel nor a folder with a pyproject.toml or setup.py.",
+            "Give the project's top folder, or a requirement such as optax>=0.2.",
+        )
+    python = find_python("", None)
+    if is_wheel:
+        return _read_wheel(typed, path, extras, python.version)
+    with tempfile.TemporaryDirectory(prefix="jaxrepro-") as out:
+        try:
+            uv(
+                "build",
+                "--quiet",
+                "--wheel",
+                "--python",
+                python.path,
+                "-o",
+                out,
+                path,
+                doing=f"build {typed}",
+            )
+        except CannotInstall as failure:
+            raise UsageError(failure.cause, "See that `pip wheel` can build it.") from None
+        return _read_wheel(typed, next(Path(out).glob("*.whl")), extras, python.version)
+
+
+def unpack(project: Project, environment: Environment, folder: Path, stop: threading.Event) -> None:
+    install = ("pip", "install", "--quiet", "--no-deps", "--no-cache", "--target", folder)
+    uv(
+        *install,
+        "--python",
+        environment.python,
+        project.wheel,
+        doing=f"install {project.name}",
+        stop=stop,
+    )

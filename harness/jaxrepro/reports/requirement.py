@@ -1,0 +1,34 @@
+"""The requirement line that a script's or a test suite's runs support."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from packaging.version import Version
+
+from jaxrepro.runner.record import Record
+
+
+def requirement_line(records: Sequence[Record]) -> str | None:
+    """From the oldest release on which nothing failed. It is capped only by a failure."""
+    outcomes: dict[str, set[str]] = defaultdict(set)
+    for record in records:
+        if record["jax"] and record["outcome"] != "skip":
+            outcomes[record["jax"]].add(record["outcome"])
+    tried = sorted(outcomes, key=Version)
+    good = [index for index, version in enumerate(tried) if outcomes[version] == {"pass"}]
+    if not good:
+        return None
+    holes = [f"!={tried[index]}" for index in range(good[0], good[-1]) if index not in good]
+    cap = [f"<{version}" for version in tried[good[-1] + 1 :][:1]]
+    return "jax" + ",".join([f">={tried[good[0]]}", *holes, *cap])
+
+
+def support_lines(records: Sequence[Record], releases: Sequence[str]) -> list[str]:
+    """What to print, the requirement last. `releases` are all that exist."""
+    if (line := requirement_line(records)) is None:
+        return ["It passed on no release."]
+    tried = {record["jax"] for record in records if record["jax"] and record["outcome"] != "skip"}
+    oldest, newest = min(map(Version, tried)), max(map(Version, tried))
+    gaps = [v for v in releases if v not in tried and oldest < Version(v) < newest]
+    caveat = f"{len(gaps)} between {oldest} and {newest} did not run, and may differ."
+    return [f"Of the releases, {caveat}"] * bool(gaps) + [f"Supported: {line}"]

@@ -1,0 +1,76 @@
+"""Write docs/corpus.md from the reproducers' metadata: `make index`."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+from jaxrepro.corpus.targets import Target, load_corpus
+from jaxrepro.releases.table import load_table
+from jaxrepro.reports import markdown as md
+from jaxrepro.reports.catalogue import claims_text
+
+ROOT = Path(__file__).resolve().parent.parent
+INDEX = ROOT / "docs/corpus.md"
+SECTIONS = {
+    "hang": "Hangs",
+    "crash": "Crashes",
+    "wrong result": "Wrong results",
+    "slowdown": "Slowdowns",
+    "memory": "Memory faults",
+    "error": "Errors",
+}
+
+
+def _link(url: str | None) -> str:
+    if match := re.fullmatch(r"https://github.com/[^/]+/([^/]+)/(\w+)/(\w+)", url or ""):
+        name = match[3][:10] if match[2] == "commit" else f"#{match[3]}"
+        return f"[{'' if match[1] == 'jax' else match[1]}{name}]({url})"
+    return f"[link]({url})" if url else ""
+
+
+def _is_live(target: Target, newest: str) -> bool:
+    claims = (
+        config.expectations(newest) or config.costs_on(newest) for config in target.facts.configs
+    )
+    return target.facts.uses_jax and any(claims)
+
+
+def _table(targets: list[Target], newest: str) -> str:
+    rows = [["Reproducer", "What", "Stated", "Report", "Fix"]]
+    for target in targets:
+        assert target.path
+        name = f"[{target.name}](../{target.path.relative_to(ROOT)})"
+        stated = md.plain(claims_text(target)) + " **Live.**" * _is_live(target, newest)
+        links = [_link(target.facts.url) or "none", _link(target.facts.fix)]
+        rows.append([name, md.plain(target.facts.title), stated.strip(), *links])
+    return md.table(rows)
+
+
+def index_markdown() -> str:
+    corpus, newest = load_corpus(), load_table().releases[-1].version
+    reproduced = [target for target in corpus if target.facts.standing == "reproduced"]
+    counts = Counter(target.facts.category for target in reproduced)
+    tally = ", ".join(
+        f"{counts[key]} {name.lower()}" for key, name in SECTIONS.items() if counts[key]
+    )
+    live = sum(_is_live(target, newest) for target in reproduced)
+    parts = [
+        "# The corpus",
+        "<!-- Written by `make index` from the scripts' metadata. -->",
+        f"{len(corpus)} scripts, of which {len(reproduced)} have the [standing](reproducers.md) "
+        f"reproduced: {tally}. Of those, {live} are live in {newest}. A range includes both ends, "
+        "and an open end reaches the oldest or newest release.",
+    ]
+    groups = {
+        name: [t for t in reproduced if t.facts.category == key] for key, name in SECTIONS.items()
+    }
+    for standing in ("mechanism", "watch"):
+        groups[f"Standing: {standing}"] = [t for t in corpus if t.facts.standing == standing]
+    for name, targets in groups.items():
+        if targets:
+            parts += [f"## {name}", _table(sorted(targets, key=lambda t: t.name), newest)]
+    return "\n\n".join(parts) + "\n"
+
+
+if __name__ == "__main__":
+    INDEX.write_text(index_markdown(), encoding="utf-8")
