@@ -5,7 +5,7 @@
 # title = "random.binomial never returns for a probability of -0.0"
 # standing = "reproduced"
 # tags = ["random"]
-# timeout = 10
+# timeout = 8
 #
 # [tool.jaxrepro.configs.default]
 # expect = [{ jax = "0.4.21..", outcome = "hang", kind = "busy" }]

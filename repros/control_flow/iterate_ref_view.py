@@ -5,7 +5,7 @@
 # title = "Iterating over a view of a Ref traces for ever"
 # standing = "reproduced"
 # tags = ["refs", "tracing"]
-# timeout = 10
+# timeout = 6
 #
 # [tool.jaxrepro.configs.default]
 # expect = [{ jax = "0.7.2..", outcome = "hang", kind = "busy" }]

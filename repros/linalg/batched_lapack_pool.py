@@ -18,7 +18,7 @@
 # releases = "0.10.0..0.11.0"
 # otherwise = "not needed, or of no use, on this release"
 # ///
-"""One program inverts eight stacks of matrices, and never returns.
+"""One program factorises eight stacks of matrices, and never returns.
 
 From 0.10.0 a batched LAPACK kernel splits its batch over XLA's thread pool and waits for the
 parts. When every thread of the pool runs such a kernel, none is left for the parts. We know of no
@@ -38,7 +38,7 @@ BATCH, SIDE = 512, 24
 scales = range(1, 9)
 identities = np.tile(np.eye(SIDE, dtype=np.float32), (BATCH, 1, 1))
 stacks = [jnp.asarray(identities * scale) for scale in scales]
-sum_inverses = jax.jit(lambda stacks: [jnp.linalg.inv(jnp.abs(stack)).sum() for stack in stacks])
-for _ in range(3):
-    sums = jax.block_until_ready(sum_inverses(stacks))
-    np.testing.assert_allclose(sums, [BATCH * SIDE / scale for scale in scales], rtol=1e-3)
+factor_all = jax.jit(lambda stacks: [jnp.linalg.cholesky(stack).sum() for stack in stacks])
+for _ in range(40):
+    sums = jax.block_until_ready(factor_all(stacks))
+    np.testing.assert_allclose(sums, BATCH * SIDE * np.sqrt(scales), rtol=1e-3)

@@ -6,7 +6,7 @@
 # related = ["https://github.com/marin-community/marin/pull/8295"]
 # standing = "reproduced"
 # tags = ["distributed", "exit"]
-# timeout = 20
+# timeout = 12
 #
 # [tool.jaxrepro.configs.default]
 # expect = [{ jax = "0.4.27..", outcome = "hang" }]

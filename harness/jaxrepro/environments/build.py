@@ -1,5 +1,6 @@
 """Build one environment in a folder."""
 
+import contextlib
 import json
 import os
 import threading
@@ -54,7 +55,17 @@ def compile_bytecode(
     run_tool([python, "-I", *compile_all, folder], stop=stop, scratch=scratch)
 
 
-def build(spec: EnvSpec, folder: Path, stop: threading.Event | None) -> None:
+def _borrow_bytecode(sibling: Path, folder: Path) -> None:
+    """Compiling is most of a build, and uv links the very same source files into both."""
+    for compiled in sibling.glob("lib/**/__pycache__/*.pyc"):
+        ours, source = folder / compiled.relative_to(sibling), compiled.name.partition(".")[0]
+        with contextlib.suppress(OSError):
+            if (compiled.parents[1] / f"{source}.py").samefile(ours.parents[1] / f"{source}.py"):
+                ours.parent.mkdir(exist_ok=True)
+                ours.hardlink_to(compiled)
+
+
+def build(spec: EnvSpec, folder: Path, stop: threading.Event | None, sibling: Path | None = None) -> None:
     """The result is relocatable, so that the caller can rename it into place when it is whole."""
     python = find_python(spec.python, stop)
     interpreter = folder / "bin/python"
@@ -71,6 +82,9 @@ def build(spec: EnvSpec, folder: Path, stop: threading.Event | None) -> None:
         if not spec.fallback_pins:
             raise
         call_uv(*install, "--", *spec.requirements, *spec.fallback_pins)
+    if sibling:
+        with contextlib.suppress(OSError):  # it may be evicted meanwhile
+            _borrow_bytecode(sibling, folder)
     compile_bytecode(interpreter, folder / "lib", stop, scratch=folder)
     manifest = {
         "title": spec.title,

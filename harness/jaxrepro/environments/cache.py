@@ -89,7 +89,7 @@ def _build_once(
         with claim_cores(alone=False, stop=stop):
             try:
                 _discard(spec.name)
-                build(spec, workshop, stop)
+                build(spec, workshop, stop, next(_folder("").glob(f"jax-{spec.jax}-*"), None))
                 folder.parent.mkdir(exist_ok=True)
                 workshop.rename(folder)
             except OSError as error:
