@@ -115,3 +115,12 @@ def in_namespace(setup):
     if subprocess.run([*unshare, "sh", "-c", setup], capture_output=True).returncode:
         pytest.skip("this machine allows no private mount namespace")
     return [*unshare, "sh", "-c", f'{setup} && exec "$@"', "sh"]
+
+
+def with_metadata(toml, body):
+    lines = ["/// script", "[tool.jaxrepro]", *textwrap.dedent(toml).strip().split("\n"), "///"]
+    return "".join(f"# {line}\n" for line in lines) + textwrap.dedent(body)
+
+
+# For a script that behaves by release, without the cost of importing jax.
+KNOWS_RELEASE = "import importlib.metadata, os, sys; JAX = importlib.metadata.version('jax')\n"

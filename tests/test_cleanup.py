@@ -55,9 +55,10 @@ def test_after_the_harness_is_signalled(jaxrepro, number):
         assert (harness.returncode, "--resume" in stderr) == (130, True)
 
 
-def test_after_the_keeper_is_killed(jaxrepro):
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_after_the_keeper_is_killed(jaxrepro, number):
     harness, pids = start_family(jaxrepro, 300)
-    os.kill(pids[0], signal.SIGKILL)
+    os.kill(pids[0], number)
     harness.communicate()
     eventually(lambda: not any(map(is_alive, pids)))
     assert (harness.returncode, jaxrepro.stored()) == (3, [])

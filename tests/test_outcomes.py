@@ -1,6 +1,7 @@
 """Every outcome and kind, from real processes."""
 
 import os
+import subprocess
 import sys
 
 import pytest
@@ -153,6 +154,25 @@ def test_without_proc_the_timeout_decides(jaxrepro):
     record = jaxrepro.run(DEADLOCKS["two_locks"], "--timeout", 2, prefix=hidden)
     assert record["outcome"] == "hang"
     assert "no /proc" in record["notes"][0]
+    assert "<module>" in functions_in(record)
+    assert jaxrepro.run("import os; os.abort()", prefix=hidden)["kind"] == "SIGABRT"
+    assert jaxrepro.run("", prefix=hidden)["outcome"] == "pass"
+
+
+def test_time_without_a_core_does_not_count_towards_the_timeout(jaxrepro):
+    core = max(os.sched_getaffinity(0))
+    spin = (
+        f"import os, time; os.sched_setaffinity(0, [{core}])\nwhile time.process_time() < %s: pass"
+    )
+    hogs = [subprocess.Popen([sys.executable, "-c", spin % 60]) for _ in range(2)]
+    try:
+        record = jaxrepro.run(spin % 1.5, "--timeout", 3)
+    finally:
+        for hog in hogs:
+            hog.kill()
+            hog.wait()
+    assert record["outcome"] == "pass"
+    assert record["starved_s"] > 0
 
 
 def test_a_suspended_harness_does_not_blame_the_script(jaxrepro):

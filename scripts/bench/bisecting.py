@@ -6,12 +6,12 @@ from typing import Any
 
 from uv import find_uv_bin
 
+from jaxrepro.corpus.targets import corpus_files
 from jaxrepro.processes.uv import download_cache
 from jaxrepro.releases.spec import select
 from jaxrepro.releases.table import load_table
 from scripts.bench.common import (
     CALLBACK,
-    ROOT,
     Figure,
     built,
     jaxrepro,
@@ -70,7 +70,7 @@ def against_git_bisect() -> Iterator[Figure]:
             write(folder / "step.sh", BY_HAND),
             find_uv_bin(),
             python,
-            ROOT / "repros" / f"{CALLBACK}.py",
+            corpus_files()[CALLBACK],
         )
         theirs = timed(
             *git, "bisect", "run", *step, cwd=repo, env={"UV_CACHE_DIR": str(download_cache())}

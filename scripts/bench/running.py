@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Iterator
 
+from jaxrepro.corpus.targets import corpus_files
 from scripts.bench.common import (
     BIN,
     CALLBACK,
@@ -49,7 +50,7 @@ def overhead() -> Iterator[Figure]:
 def deadlock_latency() -> Iterator[Figure]:
     """The callback notes the time on entry; its last entry is the last progress."""
     built("0.4.38")
-    source = (ROOT / "repros" / f"{CALLBACK}.py").read_text()
+    source = (corpus_files()[CALLBACK]).read_text()
     note = "    print(f\"METRIC progress={__import__('time').time()}\")\n"
     delays = []
     with scratch() as folder:
@@ -69,7 +70,7 @@ def deadlock_latency() -> Iterator[Figure]:
 
 
 def callback_sweep() -> Iterator[Figure]:
-    pythons, script = built("0.4.18..0.12.1"), ROOT / "repros" / f"{CALLBACK}.py"
+    pythons, script = built("0.4.18..0.12.1"), corpus_files()[CALLBACK]
     ours = jaxrepro("run", CALLBACK, "--config", "default", "--jax", "0.4.18..0.12.1")
     loop = [timed("timeout", 60, python, script) for python in pythons.values()]
     assert sum(run.status != 0 for run in loop) == sum(r["outcome"] == "hang" for r in ours.lines)

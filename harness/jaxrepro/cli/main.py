@@ -41,6 +41,8 @@ class LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = importlib.import_module(f"jaxrepro.cli.{cmd_name}_command").command
+        if ctx.resilient_parsing:  # the shell is asking
+            importlib.import_module("jaxrepro.cli.completion").add_completion(command)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -176,7 +176,7 @@ def connected(address: str, store: Store) -> Iterator[Cluster]:
             f"{address!r} is not a scheduler's address.", "Write it like tcp://127.0.0.1:8786."
         )
     # Dask logs a traceback for each trouble that we go on to name in a sentence.
-    for name in ("distributed", "tornado", "asyncio"):
+    for name in ("distributed", "distributed.client", "tornado.application", "asyncio"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", message="Sending large graph")
     try:

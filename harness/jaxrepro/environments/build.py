@@ -65,7 +65,9 @@ def _borrow_bytecode(sibling: Path, folder: Path) -> None:
                 ours.hardlink_to(compiled)
 
 
-def build(spec: EnvSpec, folder: Path, stop: threading.Event | None, sibling: Path | None = None) -> None:
+def build(
+    spec: EnvSpec, folder: Path, stop: threading.Event | None, sibling: Path | None = None
+) -> None:
     """The result is relocatable, so that the caller can rename it into place when it is whole."""
     python = find_python(spec.python, stop)
     interpreter = folder / "bin/python"
