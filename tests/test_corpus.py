@@ -1,12 +1,17 @@
 """The scripts' claims against the committed runs."""
 
 import re
+from collections import Counter
 
 import pytest
+from scripts.index import INDEX, index_markdown
 
 from conftest import ROOT
+from jaxrepro.corpus.source import docstring_of, neighbours
 from jaxrepro.corpus.targets import load_corpus
+from jaxrepro.history.costs import measured_cost
 from jaxrepro.history.load import load_matrix
+from jaxrepro.history.matrix import BUILT_IN_METRICS
 from jaxrepro.releases.spec import select
 from jaxrepro.releases.table import load_table
 from jaxrepro.runner.record import NO_JAX
@@ -14,6 +19,7 @@ from jaxrepro.store.files import Store
 from jaxrepro.sweep.judge import Judgement, judge_ending
 
 CORPUS = load_corpus()
+VERSIONS = [release.version for release in load_table().releases]
 MATRIX = load_matrix(Store(ROOT / "results"))
 
 
@@ -23,16 +29,76 @@ def endings(row):
             yield None if release == NO_JAX else release, *ending
 
 
-@pytest.mark.parametrize("target", CORPUS, ids=lambda target: target.name)
+each_script = pytest.mark.parametrize("target", CORPUS, ids=lambda target: target.name)
+
+
+def rows_of(target):
+    return [row for row in MATRIX.rows if row.repro == target.name and not row.variant]
+
+
+@each_script
+def test_the_metadata_is_complete(target):
+    facts, source = target.facts, target.path.read_text()
+    about = " ".join(docstring_of(source).split())
+    assert facts.title and facts.standing and about
+    assert facts.url or re.search(r"know of no report|unreported", about, re.IGNORECASE)
+    assert not re.search(r"^\s*(from|import) jaxrepro", source, re.MULTILINE)
+    assert not neighbours(target.path, source)
+    assert "assert" in source
+    for config in facts.configs:
+        assert config.role == "case" or config.about
+        flaky = [known for known in config.expect if known.flaky]
+        assert not flaky or any(known.rate for known in flaky)
+        assert {cost.metric for cost in config.costs} <= {*facts.metrics, *BUILT_IN_METRICS}
+
+
+@each_script
 def test_a_standing_rests_on_stored_runs(target):
-    assert target.facts.title
-    assert not re.search(r"^(from|import) jaxrepro", target.path.read_text(), re.MULTILINE)
-    rows = [row for row in MATRIX.rows if row.repro == target.name and not row.variant]
+    rows = rows_of(target)
     outcomes = {outcome for row in rows for _, outcome, _ in endings(row)}
+    costs = (measured_cost(row, release) for row in rows for release in row.cells)
     assert "pass" in outcomes
     if target.facts.standing != "watch":
-        assert target.facts.standing in ("reproduced", "mechanism")
-        assert outcomes - {"pass", "skip"}
+        assert outcomes - {"pass", "skip"} or any(cost and cost.shows for cost in costs)
+
+
+@each_script
+def test_stated_ranges_agree_with_the_stored_runs(target):
+    for row in rows_of(target):
+        for known in row.config.expect:
+            shown = [jax for jax, *ending in endings(row) if known.matches(*ending)]
+            assert any(map(known.covers, shown)), known
+        # A flaky failure need not show in every cell, but must at both ends of its range.
+        ran = [v for v in VERSIONS if v in row.cells and row.config.expectations(v)]
+        failed = {jax for jax, outcome, _ in endings(row) if outcome not in ("pass", "skip")}
+        assert {*ran[:1], *ran[-1:]} <= failed
+        for release in row.cells if row.config.costs else ():
+            measured = measured_cost(row, release)
+            assert bool(measured and measured.shows) == bool(row.config.costs_on(release)), release
+
+
+def test_the_corpus_has_its_breadth():
+    names = [path.stem for path in (ROOT / "repros").rglob("*.py")]
+    assert len(names) == len(set(names))
+    counts = Counter(t.facts.category for t in CORPUS if t.facts.standing == "reproduced")
+    wanted = {"hang": 15, "crash": 15, "wrong result": 10, "slowdown": 10, "memory": 5}
+    assert counts.total() >= 60
+    assert counts >= Counter(wanted)
+
+
+def test_the_index_is_current():
+    assert INDEX.read_text() == index_markdown(), "run `make index`"
+
+
+def test_the_results_stay_small():
+    assert sum(file.stat().st_size for file in (ROOT / "results").rglob("*.jsonl")) < 20_000_000
+
+
+def test_what_is_live_is_listed(jaxrepro):
+    live = {line["name"]: line for line in jaxrepro("list", "--jax", "0.12.1", "--json").lines}
+    assert live["fork_after_init"]["fails"] == {"default": "hang (deadlock)"}
+    assert live["numpy_argument_copied"]["fails"]["default"].startswith("slowdown")
+    assert not live.keys() & {"pad_corners", "callback_reenters_jax"}
 
 
 def test_no_stored_run_contradicts_its_script():

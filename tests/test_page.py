@@ -45,6 +45,13 @@ def test_the_matrix_its_filters_and_its_panels(jaxrepro):
         assert "callback_reenters_jax block" in rows()
         assert "pmap_chunks default" not in rows()
 
+        page.get_by_text("Clear").click()
+        slow = page.locator('tr[data-row="while_copies_its_carry default"] .slowdown')
+        assert [cell.get_attribute("data-jax") for cell in slow.all()] == ["0.7.1"]
+        page.get_by_text("Show only these").click()
+        assert {"fork_after_init default", "numpy_argument_copied default"} <= rows()
+        assert "pad_corners default" not in rows()
+
 
 def test_html_in_names_and_output_stays_text(jaxrepro):
     markup = "</script><img src=x onerror=alert(1)>/*DATA*/"

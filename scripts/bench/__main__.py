@@ -1,16 +1,22 @@
 import sys
 from collections.abc import Callable, Iterator
 
-from scripts.bench import bisecting, calibration, history, running, triaging
+from scripts.bench import bisecting, calibration, cluster, corpus, history, running, triaging
 from scripts.bench.common import Figure
 
 MEASUREMENTS: list[Callable[[], Iterator[Figure]]] = [
     running.overhead,
     running.deadlock_latency,
     running.callback_sweep,
-    running.run_all,
     running.output_flood,
     running.false_hangs,
+    corpus.start_up,
+    corpus.one_release,
+    corpus.run_all,
+    corpus.verify_twice,
+    cluster.dask_sweep,
+    cluster.many_jobs,
+    cluster.kills,
     history.asv_cost,
     history.same_release_twice,
     history.slow_loop,

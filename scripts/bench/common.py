@@ -99,12 +99,17 @@ def load(per_core: int) -> Iterator[None]:
             hog.wait()
 
 
-def peak_memory_mb(*command: object) -> float:
-    """Of the largest process in the command's tree."""
+def measured(*command: object, cwd: Path = ROOT) -> tuple[float, float]:
+    """Seconds, and the peak megabytes of the largest process in the command's tree."""
+    began = time.perf_counter()
     process = subprocess.Popen(
-        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        list(map(str, command)), cwd=cwd, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     )
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     assert process.returncode == 0, command
-    return usage.ru_maxrss / 1024
+    return time.perf_counter() - began, usage.ru_maxrss / 1024
+
+
+def peak_memory_mb(*command: object) -> float:
+    return measured(*command)[1]

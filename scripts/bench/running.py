@@ -84,26 +84,6 @@ def callback_sweep() -> Iterator[Figure]:
     )
 
 
-def run_all() -> Iterator[Figure]:
-    with scratch() as folder:
-        timed("git", "clone", ROOT, folder / "clone")
-        empty = {
-            "JAXREPRO_CACHE": str(folder / "cache"),
-            "UV_CACHE_DIR": str(folder / "uv"),
-            "PIP_NO_CACHE_DIR": "1",
-        }
-        for state, minutes in (("a fresh clone and an empty cache", 10), ("environments built", 4)):
-            run = timed("make", "run-all", cwd=folder / "clone", env=empty)
-            print(run.stdout, file=sys.stderr)
-            met = run.status == 0 and run.seconds < minutes * 60
-            yield Figure(
-                f"make run-all, {state}",
-                f"{run.seconds:.0f} s, exit {run.status}",
-                f"{minutes * 60} s",
-                met,
-            )
-
-
 def output_flood() -> Iterator[Figure]:
     with scratch() as folder:
         script = write(folder / "flood.py", "for _ in range(2000): print('0123456789' * 100_000)")
