@@ -12,6 +12,7 @@
 #
 # [tool.jaxrepro.configs.no_folding]
 # role = "workaround"
+# about = "no constant folding"
 # env = { XLA_FLAGS = "--xla_disable_hlo_passes=constant_folding" }
 # releases = "0.8.0..0.8.1"
 # otherwise = "nothing to work around here"

@@ -13,6 +13,7 @@
 #
 # [tool.jaxrepro.configs.no_ynn_fusion]
 # role = "workaround"
+# about = "no YNNPACK fusions"
 # env = { XLA_FLAGS = "--xla_cpu_experimental_ynn_fusion_type=" }
 # releases = "0.10.2"
 # otherwise = "nothing to work around here"

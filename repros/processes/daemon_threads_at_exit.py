@@ -18,7 +18,7 @@
 """The script ends while daemon threads wait in block_until_ready, and the process dies.
 
 A thread that asks for the GIL during finalization is ended by Python inside take_gil, which
-unwinds through jaxlib's C++ frames. We know of no jax report of this. It dies in the same function
+unwinds through jaxlib's C++ frames. We know of no report against jax. It dies in the same function
 as the report behind shard_map_threads, but nothing shows that it is that crash.
 """
 

@@ -11,6 +11,7 @@
 #
 # [tool.jaxrepro.configs.structure_of_none]
 # role = "workaround"
+# about = "tree_structure(None) in place of None"
 # args = ["structure"]
 # ///
 """None stands for an absent part in a list of treedefs, where tree_structure(None) belongs.

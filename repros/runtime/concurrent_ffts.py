@@ -13,6 +13,7 @@
 #
 # [tool.jaxrepro.configs.single_threaded_eigen]
 # role = "workaround"
+# about = "each FFT keeps to one thread"
 # env = { XLA_FLAGS = "--xla_cpu_multi_thread_eigen=false" }
 # releases = "0.11.1..0.11.2"
 # otherwise = "nothing to work around here"

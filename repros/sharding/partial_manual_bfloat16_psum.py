@@ -11,6 +11,7 @@
 #
 # [tool.jaxrepro.configs.float32]
 # role = "workaround"
+# about = "the sum is taken in float32"
 # args = ["float32"]
 # releases = "0.6.1.."
 # otherwise = "nothing to work around here"

@@ -3,7 +3,7 @@
 #
 # [tool.jaxrepro]
 # title = "Each call of a pmapped function builds a new jit wrapper in Python"
-# url = "https://github.com/jax-ml/jax/commit/280f6b4e11ebe659dfeb1de0cac370f0ef3de9f7"
+# fix = "https://github.com/jax-ml/jax/commit/280f6b4e11ebe659dfeb1de0cac370f0ef3de9f7"
 # related = ["https://github.com/jax-ml/jax/commit/cf7631317bf3cb496d950caccd675e4a5e8e4495"]
 # standing = "reproduced"
 # tags = ["pmap", "dispatch"]
@@ -23,6 +23,7 @@
 Nothing is compiled again, but every call works out its axes and shardings in Python and wraps
 the function in jit anew. The two linked commits cache most of that, which leaves a call a few
 times dearer than it was. Switching back to the old pmap cures it, where that is still possible.
+We know of no report.
 """
 
 import os

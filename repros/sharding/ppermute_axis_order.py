@@ -3,7 +3,6 @@
 #
 # [tool.jaxrepro]
 # title = "ppermute over two mesh axes ignores the order they are named in"
-# url = "https://github.com/jax-ml/jax/commit/0c17ff9c866088155e969799766e54925c1ad0dd"
 # fix = "https://github.com/jax-ml/jax/commit/0c17ff9c866088155e969799766e54925c1ad0dd"
 # standing = "reproduced"
 # tags = ["shard_map", "collective"]
@@ -22,7 +21,7 @@
 
 Partition specs and axis_index number the devices in the order the axes are named. The lowering of
 ppermute sorted each group of devices, and so always used the mesh's order. The fix refuses any
-other order with a RuntimeError, which counts as a pass here.
+other order with a RuntimeError, which counts as a pass here. We know of no report.
 """
 
 import os

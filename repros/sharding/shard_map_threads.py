@@ -38,9 +38,9 @@
 # ///
 """One thread adds on a 1-D mesh while another multiplies on a 2-D mesh, and both read shards.
 
-Reported in December 2025 (we have not found its number): SIGSEGV in take_gil after 5 to 10 minutes
-of a multi-node GPU job with a profiler server. We have no such cluster and have never seen it
-fail on host devices. daemon_threads_at_exit and gloo_threads_psum are real failures nearby.
+Reported in December 2025, though we know of no report to link: SIGSEGV in take_gil after 5 to 10
+minutes of a multi-node GPU job with a profiler server. We have no such cluster and have never seen
+it fail on host devices. daemon_threads_at_exit and gloo_threads_psum are real failures nearby.
 """
 
 import argparse
