@@ -2,7 +2,9 @@
 
 import ast
 import contextlib
+import functools
 import io
+import itertools
 import tokenize
 import tomllib
 import warnings
@@ -41,13 +43,16 @@ def read_source(path: Path) -> str:
         ) from None
 
 
-def _lines_outside_strings(source: str) -> set[int] | None:
-    """Which lines begin with a comment, so that an example in a docstring is not metadata."""
+def _comments_among(source: str, indexes: list[int]) -> list[int]:
+    """Those of these lines that are outside strings: an example in a docstring is not metadata."""
+    last = max(indexes, default=-1)
+    tokens = tokenize.generate_tokens(io.StringIO(source).readline)
     try:
-        tokens = tokenize.generate_tokens(io.StringIO(source).readline)
-        return {token.start[0] - 1 for token in tokens if token.type == tokenize.COMMENT}
+        so_far = itertools.takewhile(lambda token: token.start[0] - 1 <= last, tokens)
+        comments = {token.start[0] - 1 for token in so_far if token.type == tokenize.COMMENT}
     except (tokenize.TokenError, SyntaxError):
-        return None
+        return indexes
+    return [index for index in indexes if index in comments]
 
 
 def _block_span(source: str) -> tuple[int, int] | None:
@@ -55,12 +60,7 @@ def _block_span(source: str) -> tuple[int, int] | None:
     if _OPENING not in source:
         return None
     lines = [line.rstrip() for line in source.split("\n")]
-    comments = _lines_outside_strings(source)
-    openings = [
-        index
-        for index, line in enumerate(lines)
-        if line == _OPENING and (comments is None or index in comments)
-    ]
+    openings = _comments_among(source, [i for i, line in enumerate(lines) if line == _OPENING])
     if not openings:
         return None
     if len(openings) > 1:
@@ -101,6 +101,7 @@ def joined_with_block(toml: str, script: str) -> str:
     return "\n".join([_OPENING, *block, _CLOSING, script.strip("\n"), ""])
 
 
+@functools.lru_cache(maxsize=1)
 def _parse(source: str) -> ast.Module | None:
     with contextlib.suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings():
         warnings.simplefilter("ignore")
