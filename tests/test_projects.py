@@ -80,6 +80,15 @@ def test_a_suite_that_times_out_names_its_test(jaxrepro, pytest_flags):
     assert (record["outcome"], record["tests"]) == ("hang", ["test_x.py::test_b"])
 
 
+def test_a_suite_that_outlasts_the_timeout_is_no_hang_while_its_tests_move_on(jaxrepro):
+    tests = "".join(f"def test_{n}(): time.sleep(1)\n" for n in range(7))
+    jaxrepro.script(f"import time\n{tests}", "test_x.py")
+    command = ("run", "--command", "pytest", "--timeout", 6, *HERE, "--json")
+    (record,) = jaxrepro(*command, status=0).lines
+    assert record["wall_s"] > record["timeout_s"]
+    assert jaxrepro(*command, "--resume", status=0).lines[0]["reused"]
+
+
 @given(st.lists(st.booleans(), min_size=1, max_size=12))
 def test_the_requirement_admits_exactly_the_releases_that_passed(passed):
     records = [

@@ -27,7 +27,7 @@ from jaxrepro.runner.probe import Probe
 from jaxrepro.runner.record import Record
 from jaxrepro.runner.recording import new_record, now
 from jaxrepro.runner.scrub import Scrubber, printable
-from jaxrepro.runner.suite import tests_of
+from jaxrepro.runner.suite import last_test_change, tests_of
 from jaxrepro.runner.watch import watch
 from jaxrepro.units import MIB
 from jaxrepro.verdict.deadlock import why_timeout_decided
@@ -81,7 +81,7 @@ def _run_in(
 
     argv = [*probe.wrapper, *launch.argv]
     with KeptProcess(argv, variables, launch.cwd, on_output, scratch) as process:
-        watched = watch(process, job.limits, stop)
+        watched = watch(process, job.limits, stop, lambda: last_test_change(logs_folder))
         if watched.stopped_for:
             probe.on_stuck(watched)
             request_stacks(logs_folder, watched.pids, process.wait)
@@ -118,7 +118,6 @@ def _run_in(
     notes = [
         watched.stopped_for == "timeout" and why_timeout_decided(list(watched.samples)),
         ending.left_behind and "it left processes running, which were ended",
-        watched.stopped_for == "timeout" and tests.note,
         *notes_on_settings(logs, job.config),
         verdict.kind == "SIGKILL" and "the kernel sends SIGKILL when memory runs out",
     ]

@@ -1,9 +1,10 @@
 """Which of pytest's tests a command was in when it hung or crashed, or which ones failed."""
 
+import contextlib
 import re
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from jaxrepro.runner.hook import ProcessLog
 from jaxrepro.verdict.outcome import Verdict
@@ -17,7 +18,13 @@ _SUMMARY_LINE = re.compile(r"^(?:FAILED|ERROR) (\S+\.py(?:::.+?)?)(?: - .*)?$", 
 class Tests:
     names: list[str] = field(default_factory=list)
     message: str = ""
-    note: str = ""
+
+
+def last_test_change(logs_folder: Path) -> int:
+    """A suite that keeps starting tests is not hanging, however long it takes in all."""
+    with contextlib.suppress(OSError):
+        return max((log.stat().st_mtime_ns for log in logs_folder.glob("*.test")), default=0)
+    return 0
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -31,13 +38,11 @@ def tests_of(logs: Sequence[ProcessLog], verdict: Verdict, output: str) -> Tests
         running = sorted((float(match[1]), match[2]) for match in found)
         if not (names := list(dict.fromkeys(name for _, name in running))):
             return Tests()
-        seconds = time.time() - running[0][0]
-        return Tests(
-            names,
-            ": ".join(filter(None, (f"in {_listed(names)}", verdict.message))),
-            f"that test had run for {seconds:.0f} s; a slow suite needs a longer --timeout",
-        )
-    if verdict.outcome == "error" and "short test summary info" in output:
+        return Tests(names, ": ".join(filter(None, (f"in {_listed(names)}", verdict.message))))
+    if verdict.outcome in ("fail", "error") and "short test summary info" in output:
         names = list(dict.fromkeys(_SUMMARY_LINE.findall(output)))
-        return Tests(names, f"failed: {_listed(names)}" if names else "")
+        # With no exception, the message is only pytest's closing tally.
+        said = "" if (verdict.kind or "").isdigit() else verdict.message
+        if names:
+            return Tests(names, ": ".join(filter(None, (f"failed: {_listed(names)}", said))))
     return Tests()

@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from jaxrepro.errors import Cancelled, Trouble
@@ -34,25 +35,34 @@ class Watched:
     starved_s: float = 0.0
 
 
-def watch(process: KeptProcess, limits: Limits, stop: threading.Event) -> Watched:
-    """Returns with the job still alive if `stopped_for` is set, so that it can give its stacks."""
+def watch(
+    process: KeptProcess, limits: Limits, stop: threading.Event, stage: Callable[[], object]
+) -> Watched:
+    """Returns with the job still alive if `stopped_for` is set, so that it can give its stacks.
+
+    The timeout begins again whenever `stage` changes.
+    """
     watched, can_look = Watched(process.keeper_pid), procfs.available()
     started: dict[int, str] = {}
     elapsed, last = 0.0, time.monotonic()
-    deadline = limits.timeout_s
+    deadline, last_stage, starved_earlier = limits.timeout_s, stage(), 0.0
     try:
         while process.wait(max(0.01, min(TICK_S, deadline - elapsed))) is None:
             if stop.is_set():
                 raise Cancelled
             now = time.monotonic()
             elapsed, last = elapsed + min(now - last, MAX_COUNTED_GAP_S), now
+            if (current := stage()) != last_stage:
+                elapsed, deadline = 0.0, limits.timeout_s
+                last_stage, starved_earlier = current, watched.starved_s
             if can_look and (pids := procfs.descendants(process.keeper_pid)):
                 watched.pids, started = pids, _start_times(pids)
                 watched.samples.append(take_sample(pids))
                 if len(watched.samples) > 1:
                     starved = starved_between(watched.samples[-2], watched.samples[-1])
                     watched.starved_s += min(starved, MAX_COUNTED_GAP_S)
-                    allowance = min(watched.starved_s, MAX_STARVED_TIMEOUTS * limits.timeout_s)
+                    most = MAX_STARVED_TIMEOUTS * limits.timeout_s
+                    allowance = min(watched.starved_s - starved_earlier, most)
                     deadline = limits.timeout_s + allowance
                 memory = resident_memory(pids, limits.memory)
                 watched.peak_memory = max(watched.peak_memory, memory)
