@@ -15,6 +15,8 @@ def main() -> None:
     parser.add_argument("--workers", type=int, default=usable_cores())
     flags = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Ctrl-C reaches the workers too. They inherit this, and leave the stopping to us.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
         cluster = LocalCluster(  # type: ignore[no-untyped-call]
             host="127.0.0.1",
@@ -28,6 +30,7 @@ def main() -> None:
     except (OSError, RuntimeError, OverflowError) as error:
         sys.exit(f"Could not start: {error}.\nTry another port: make cluster ARGS='--port 0'")
     with cluster:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         print(f"Ready. Add to a command: --scheduler {cluster.scheduler_address}", flush=True)
         print("Any user of this machine can run code as you through it. Ctrl-C stops.", flush=True)
         try:

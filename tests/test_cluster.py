@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from conftest import BIN, HERE, KNOWS_RELEASE, eventually, is_alive, with_metadata
+from conftest import BIN, HERE, KNOWS_RELEASE, ROOT, eventually, is_alive, with_metadata
 from jaxrepro.cluster.placement import Placement, place
 from jaxrepro.cluster.worker import Survey
 from jaxrepro.corpus.facts import Config
@@ -164,7 +164,11 @@ def test_jobs_end_when_nobody_waits_for_them(jaxrepro, cluster, victim):
 
 @pytest.mark.parametrize(
     ("address", "status", "said"),
-    [("127.0.0.1:{}", 3, "No Dask scheduler answers"), ("what {}", 2, "not a scheduler's address")],
+    [
+        ("127.0.0.1:{}", 3, "No Dask scheduler answers"),
+        ("tls://127.0.0.1:{}", 3, "TLS"),
+        ("what {}", 2, "not a scheduler's address"),
+    ],
 )
 def test_a_scheduler_that_is_not_there(jaxrepro, address, status, said):
     result = jaxrepro(
@@ -172,6 +176,19 @@ def test_a_scheduler_that_is_not_there(jaxrepro, address, status, said):
     )
     assert said in result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_make_cluster_serves_and_stops_quietly_on_ctrl_c(jaxrepro):
+    words = (ROOT / "scripts/cluster.py", "--port", 0, "--workers", 1)
+    with jaxrepro.start(*words, program="python", start_new_session=True) as served:
+        try:
+            address = served.stdout.readline().split()[-1]
+            assert address.startswith("tcp://127.0.0.1:")
+            jaxrepro("run", without_jax(jaxrepro, ""), "--scheduler", address, status=0)
+        finally:
+            os.killpg(served.pid, signal.SIGINT)
+        assert "Traceback" not in served.communicate(timeout=60)[1]
+    assert served.returncode == 0
 
 
 def test_jobs_go_to_their_environment_and_gpu_jobs_to_a_gpu():

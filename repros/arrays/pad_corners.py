@@ -4,6 +4,7 @@
 # [tool.jaxrepro]
 # title = "jnp.pad fills the corners from the wrong axis"
 # url = "https://github.com/jax-ml/jax/issues/26888"
+# fix = "https://github.com/jax-ml/jax/commit/7f05b74bca207855f58ea5adb12b3c8ef3a6fc51"
 # standing = "reproduced"
 # tags = ["numpy-api"]
 # expect = [{ jax = "0.4.36..0.5.2", outcome = "fail" }]

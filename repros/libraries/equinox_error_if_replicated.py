@@ -14,6 +14,8 @@
 # role = "control"
 # about = "the same check on a mesh of one device"
 # args = ["--one-device"]
+# releases = "..0.4.25,0.4.27.."
+# otherwise = "the equinox of this date loses the message of any failed check"
 # ///
 """A failed equinox.error_if should raise, but hangs if its input is replicated over a mesh.
 

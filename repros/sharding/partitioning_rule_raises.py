@@ -5,7 +5,7 @@
 # title = "An exception in a custom_partitioning rule aborts the process"
 # standing = "reproduced"
 # tags = ["custom_partitioning"]
-# expect = [{ jax = "0.4.26..0.6.2", outcome = "crash", kind = "SIGABRT" }]
+# expect = [{ jax = "0.4.21..0.6.2", outcome = "crash", kind = "SIGABRT" }]
 # ///
 """A custom_partitioning rule raises ValueError for an operand sharding that it does not support.
 

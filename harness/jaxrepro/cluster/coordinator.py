@@ -1,5 +1,6 @@
 """Send jobs to a Dask scheduler, and store what comes back. Only this side writes the store."""
 
+import asyncio
 import logging
 import queue
 import re
@@ -8,12 +9,13 @@ import uuid
 import warnings
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from distributed import Client, KilledWorker
+from distributed import Client, KilledWorker, Security
+from distributed.comm import connect
 
 from jaxrepro.cluster.parcel import Packer
 from jaxrepro.cluster.placement import Placement, place
@@ -169,6 +171,12 @@ class Cluster:
         self._called_at = time.monotonic()
 
 
+async def _knock(address: str) -> None:
+    """A Client that fails to connect is slow and noisy to collect, so try without one first."""
+    settings = Security().get_connection_args("client")  # type: ignore[no-untyped-call]
+    await (await connect(address, timeout=CONNECT_S, **settings)).close()  # type: ignore[no-untyped-call]
+
+
 @contextmanager
 def connected(address: str, store: Store) -> Iterator[Cluster]:
     if not re.fullmatch(r"((tcp|tls)://)?(\[[\da-fA-F:.]+\]|[\w.-]+):\d{1,5}", address):
@@ -180,6 +188,8 @@ def connected(address: str, store: Store) -> Iterator[Cluster]:
         logging.getLogger(name).setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", message="Sending large graph")
     try:
+        with ThreadPoolExecutor(1) as apart:  # a notebook's thread has an event loop already
+            apart.submit(asyncio.run, _knock(address)).result()
         client = Client(address, timeout=CONNECT_S, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, TypeError, RuntimeError, OverflowError) as error:
         raise Trouble(
