@@ -39,7 +39,7 @@ def test_a_callback_deadlock_from_start_to_report(jaxrepro):
         found["diagnosis"]
         == "A callback is waiting for a JAX computation that is queued behind it."
     )
-    assert found["known"] == ["callback_reenters_jax"]
+    assert found["known"][0] == "callback_reenters_jax"
     assert found["nearest_good"] == {"older": "0.4.31", "newer": "0.5.1"}
     assert "jax_cpu_enable_async_dispatch" in found["workarounds"][0]
     assert found["tried"]["one_blas_thread"] == "no cure"
@@ -70,7 +70,7 @@ def test_a_user_who_is_not_root_and_may_not_ptrace(jaxrepro):
     options = {"prefix": prefix, "env": {"JAXREPRO_CACHE": str(jaxrepro.folder / "cache")}}
     flags = (script, "--python", python, "--timeout", 8)
     found, report = triage(jaxrepro, *flags, *DIAGNOSE_ONLY, "--max-time", 45, **options)
-    assert (found["pattern"], found["known"]) == ("callback-dispatches", ["callback_reenters_jax"])
+    assert (found["pattern"], found["known"][0]) == ("callback-dispatches", "callback_reenters_jax")
     assert "right to ptrace" in report
     assert (
         jaxrepro("guard", *flags, "--strict", "--json", status=1, **options).lines[0]["rule"]

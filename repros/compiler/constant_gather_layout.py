@@ -8,13 +8,13 @@
 # tags = ["miscompile", "vmap"]
 #
 # [tool.jaxrepro.configs.default]
-# expect = [{ jax = "0.8.0..0.8.1", outcome = "fail" }]
+# expect = [{ jax = "0.5.3..0.8.1", outcome = "fail" }]
 #
 # [tool.jaxrepro.configs.no_folding]
 # role = "workaround"
 # about = "no constant folding"
 # env = { XLA_FLAGS = "--xla_disable_hlo_passes=constant_folding" }
-# releases = "0.8.0..0.8.1"
+# releases = "0.5.3..0.8.1"
 # otherwise = "nothing to work around here"
 # ///
 """Picking columns from a constant table and adding to them gives the right numbers, out of order.

@@ -9,13 +9,13 @@
 # needs = ["linux"]
 #
 # [tool.jaxrepro.configs.default]
-# costs = [{ jax = "0.5.3..", kind = "memory", metric = "peak_mb", ratio = 1.6, control = "0.4.38" }]
+# costs = [{ jax = "0.5.1..", kind = "memory", metric = "peak_mb", ratio = 1.6, control = "0.4.38" }]
 #
 # [tool.jaxrepro.configs.memory_scheduler]
 # about = "the schedule that saves memory"
 # role = "workaround"
 # env = { XLA_FLAGS = "--xla_cpu_enable_concurrency_optimized_scheduler=false" }
-# releases = "0.5.3.."
+# releases = "0.5.1.."
 # otherwise = "nothing to work around here"
 # ///
 """A joint histogram for each pair of five columns needs one 12 MB array of bin numbers at a time.

@@ -7,7 +7,7 @@
 # related = ["https://github.com/eclipse-qrisp/Qrisp/issues/309"]
 # standing = "reproduced"
 # tags = ["while_loop"]
-# expect = [{ jax = "0.4.29..0.8.1", outcome = "crash", kind = "SIGSEGV" }]
+# expect = [{ jax = "0.4.29..0.8.0", outcome = "crash", kind = "SIGSEGV" }]
 # ///
 """The body of a while_loop runs a fori_loop, drops its result and returns a constant.
 

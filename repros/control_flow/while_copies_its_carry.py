@@ -7,7 +7,7 @@
 # related = ["https://github.com/jax-ml/jax/issues/31282"]
 # standing = "reproduced"
 # tags = ["in-place"]
-# costs = [{ jax = "0.7.1", kind = "slowdown", metric = "loop_cpu_s", ratio = 8, control = "0.7.0" }]
+# costs = [{ jax = "0.7.1", kind = "slowdown", metric = "loop_cpu_s", ratio = 15, control = "0.7.0" }]
 # ///
 """Each step reads an entry at a random index, and writes it to another one.
 

@@ -32,6 +32,9 @@ class Layer:
 
 tree_util.register_dataclass(Layer, data_fields=["weight"], meta_fields=["name"])
 tree = tree_util.tree_structure(Layer(0.5, "dense"))
-build = getattr(tree, "from_node_data_and_children", None) or tree.make_from_node_data_and_children
-rebuilt = build(tree_util.default_registry, tree.node_data(), tree.children())
+methods = [name for name in dir(tree) if name.endswith("from_node_data_and_children")]
+if not methods:
+    print("this release cannot rebuild a treedef from its parts")
+    sys.exit(77)
+rebuilt = getattr(tree, methods[0])(tree_util.default_registry, tree.node_data(), tree.children())
 assert repr(rebuilt) == repr(tree)

@@ -72,12 +72,17 @@ def matching() -> Iterator[Figure]:
         statistics.fmean(right) >= 0.8,
     )
 
-    corpus = load_corpus()
-    false = [bool(set(known) - {wanted}) for wanted, known in results]
-    for target, scene in stored_failures(corpus):
-        false.append(bool(known_bugs(scene, [other for other in corpus if other is not target])))
-    what = "False matches, of those and of each stored failure with its reproducer left out"
-    yield Figure(what, f"{sum(false)} of {len(false)}", "0", not any(false))
+    failures = stored_failures(load_corpus())
+    for target, scene in failures:
+        others = (failure for failure in failures if failure[0] is not target)
+        results.append((target.name, [match.target.name for match in known_bugs(scene, others)]))
+    false = [{wanted, *known} for wanted, known in results if set(known) - {wanted}]
+    yield Figure(
+        "False matches, of those and of each stored failure with its reproducer left out",
+        f"{len(false)} of {len(results)}, among {', '.join(sorted(set[str]().union(*false)))}",
+        "0",
+        not false,
+    )
 
 
 def guard_cost() -> Iterator[Figure]:

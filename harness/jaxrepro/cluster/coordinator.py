@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from distributed import Client, KilledWorker, Security
-from distributed.comm import connect
+from distributed.comm.core import connect
 
 from jaxrepro.cluster.parcel import Packer
 from jaxrepro.cluster.placement import Placement, place

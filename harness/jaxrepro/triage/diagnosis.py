@@ -21,6 +21,8 @@ _PYTHON_LOCK = re.compile(r"PyThread_acquire_lock|_PyMutex|_PyParkingLot|os_wait
 _TRACING = re.compile(r"trace_to_(sub)?jaxpr|lower_jaxpr_to_module")
 _INTERPRETER = re.compile(r"_?Py[A-Z_]|run_eval_code_obj|nanobind::|jax::")
 _RUNS_A_COMPUTATION = re.compile(r"Thunk|CpuExecutable|PjRtCpu\w*Executable|TfrtCpuExecutable")
+_IN_A_COLLECTIVE = re.compile(r"Rendezvous|CollectiveThunk::|Communicator::")
+_WAITS_FOR_ITS_TASKS = {"LAPACK": "ParallelBatchMap", "FFT": "ducc0::.*latch::wait"}
 
 
 @dataclass(frozen=True)
@@ -145,6 +147,18 @@ def _fork(scene: Scene) -> Diagnosis | None:
     return None
 
 
+def _pool_exhausted(scene: Scene) -> Diagnosis | None:
+    for kernel, wait in _WAITS_FOR_ITS_TASKS.items():
+        if scene.kind in ("deadlock", "waiting") and scene.has_native(wait):
+            sentence = (
+                f"{kernel} kernels have split their work into tasks and wait for them, while they "
+                "hold the threads of the pool that would run those tasks."
+            )
+            pattern = f"pool-held-by-{kernel.lower()}"
+            return Diagnosis(pattern, sentence, _main_line(scene), specific=True)
+    return None
+
+
 def _still_moving(scene: Scene) -> Diagnosis | None:
     if scene.kind != "busy" or not scene.stacks:
         return None
@@ -209,8 +223,8 @@ def _by_kind(scene: Scene) -> Diagnosis | None:
             "waits may be later than the one that launched it."
         )
         return Diagnosis("computing", sentence, line)
-    if scene.kind == "deadlock" and scene.has_native("Rendezvous"):
-        sentence = "A collective waits for devices that never arrive."
+    if scene.kind in ("deadlock", "waiting") and scene.has_native(_IN_A_COLLECTIVE):
+        sentence = "A collective waits for devices or processes that never arrive."
         return Diagnosis("collective", sentence, line)
     if scene.outcome == "fail":
         return Diagnosis("check", "The script's own check failed.", line)
@@ -221,6 +235,7 @@ _RULES: tuple[Callable[[Scene], Diagnosis | None], ...] = (
     _callback,
     _at_exit,
     _fork,
+    _pool_exhausted,
     _still_moving,
     _users_own,
     _by_kind,

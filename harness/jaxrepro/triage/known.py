@@ -6,7 +6,6 @@ SIGSEGV or a bare wait has none of these. The scripts' own lines play no part.
 """
 
 import difflib
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -18,18 +17,13 @@ from jaxrepro.releases.table import load_table
 from jaxrepro.store.files import Store
 from jaxrepro.sweep.judge import Judgement, judge
 from jaxrepro.triage.diagnosis import Scene, diagnose
+from jaxrepro.triage.telling import telling_functions
 from jaxrepro.verdict.outcome import DURING_EXIT
 from jaxrepro.verdict.signature import message_shape
 
 SAME_MESSAGE = 0.85
 SAME_FUNCTIONS = 0.6
-TELLING_FUNCTIONS = 6
 MIN_WORDS = 4
-# Waiting, dying, and running Python look the same in every bug.
-_COMMONPLACE = re.compile(
-    r"^(_|Py|std::|absl::|Absl|nanobind::|pybind11::|Eigen::|tsl::|faulthandler)"
-    r"|^(syscall|raise|abort|sched_yield|start_thread|clone3?|pthread_\w+|\w*futex\w*|mem\w+)$"
-)
 
 
 @dataclass(frozen=True)
@@ -40,12 +34,13 @@ class Match:
     fixed_in: str | None  # None while it is still there
 
 
-def _telling_functions(scene: Scene) -> set[str]:
-    culprits = [stack for stack in scene.native if stack["culprit"]]
-    frames = [
-        frame for stack in culprits for frame in stack["frames"] if not _COMMONPLACE.search(frame)
-    ]
-    return set(list(dict.fromkeys(frames))[:TELLING_FUNCTIONS])
+def _overlap(one: set[str], other: set[str]) -> float:
+    return len(one & other) / max(len(one | other), 1)
+
+
+def _library_functions(scene: Scene) -> set[str]:
+    frames = (frame for stack in scene.stacks for frame in stack["frames"])
+    return {frame["function"] for frame in frames if "source" not in frame}
 
 
 def _likeness(ours: Scene, theirs: Scene) -> tuple[float, str]:
@@ -56,15 +51,16 @@ def _likeness(ours: Scene, theirs: Scene) -> tuple[float, str]:
     one, other = diagnose(ours), diagnose(theirs)
     if any(each and each.specific for each in (one, other)):
         same = one and other and one.pattern == other.pattern
-        return (1, "the same diagnosis") if same else (0, "")
+        # Several bugs can share a diagnosis. The one reached through the same calls goes first.
+        closeness = _overlap(_library_functions(ours), _library_functions(theirs))
+        return (1 + closeness, "the same diagnosis") if same else (0, "")
     said = [message_shape(scene.message.removeprefix(DURING_EXIT)) for scene in (ours, theirs)]
     if ours.outcome in ("crash", "error") and min(len(text.split()) for text in said) >= MIN_WORDS:
         ratio = difflib.SequenceMatcher(None, said[0], said[1]).ratio()
         return (ratio, "the same message") if ratio >= SAME_MESSAGE else (0, "")
-    mine, known = _telling_functions(ours), _telling_functions(theirs)
-    shared = len(mine & known) / max(len(mine | known), 1)
+    shared = _overlap(telling_functions(ours), telling_functions(theirs))
     if shared >= SAME_FUNCTIONS:
-        return shared, "it dies in the same native functions"
+        return shared, "the same native functions"
     in_pmap = [any("pmap" in str(stack["frames"]) for stack in s.stacks) for s in (ours, theirs)]
     if one and other and one.pattern == other.pattern == "computing" and all(in_pmap):
         return 0.5, "pmap waits for a computation that does not end"
@@ -96,10 +92,10 @@ def stored_failures(corpus: Iterable[Target]) -> list[tuple[Target, Scene]]:
     return found
 
 
-def known_bugs(scene: Scene, corpus: Iterable[Target] | None = None) -> list[Match]:
+def known_bugs(scene: Scene, failures: Iterable[tuple[Target, Scene]] | None = None) -> list[Match]:
     """Best first."""
     best: dict[str, Match] = {}
-    for target, stored in stored_failures(load_corpus() if corpus is None else corpus):
+    for target, stored in stored_failures(load_corpus()) if failures is None else failures:
         score, because = _likeness(scene, stored) if _has_bug(target, scene.jax) else (0, "")
         if score > (best[target.name].score if target.name in best else 0):
             best[target.name] = Match(target, score, because, _fixed_in(target, scene.jax))

@@ -1,0 +1,47 @@
+"""The native functions that set one failure apart from others. Pure."""
+
+import itertools
+import re
+
+from jaxrepro.triage.diagnosis import Scene
+from jaxrepro.verdict.native import NativeStack
+
+PER_THREAD = 6
+# Waiting, dying, allocating and calling look the same in every bug.
+_COMMONPLACE = re.compile(
+    r"_|Py[A-Z_]\w*$|(std|absl|nanobind|pybind11|Eigen|tsl|xla::ffi)::|Absl|llvm::Small"
+    r"|jax::PjitFunction::Call|.*CpuCallback"
+)
+# libc and CPython name their functions in plain lower case. These libraries do too.
+_PLAIN_C = re.compile(r"[a-z]\w*")
+_NUMERICAL_C = re.compile(r"(lapack|blas|ynn|xnn|dnnl|nccl|cu[A-Z]).*|.*[^_]_")
+# From here outwards, every computation has the same stack.
+_RUNTIME = re.compile(r"Thunk(Executor)?::|Executable::")
+_AT_WORK = re.compile(rf"{_RUNTIME.pattern}|Compiler::")
+_WAITS_FOR_OTHERS = re.compile(r"BlockUntilReady|Semaphore::|Communicator|Collective")
+# Classes have moved between these, and scipy has come to prefix its LAPACK.
+_CHANGING_PREFIX = re.compile(r"^(jax::|xla::|scipy_)")
+
+
+def _is_telling(name: str) -> bool:
+    plain = _PLAIN_C.fullmatch(name) and not _NUMERICAL_C.fullmatch(name)
+    return not (plain or _COMMONPLACE.match(name))
+
+
+def _is_at_fault(stack: NativeStack, scene: Scene) -> bool:
+    if scene.outcome != "hang":
+        return stack["culprit"]
+    frames = " ".join(stack["frames"])
+    if _WAITS_FOR_OTHERS.search(frames):
+        return False
+    # A Python thread that still moves is somewhere else at each look.
+    return bool(_AT_WORK.search(frames)) or (stack["python"] and scene.kind == "deadlock")
+
+
+def telling_functions(scene: Scene) -> set[str]:
+    found: set[str] = set()
+    for stack in (each for each in scene.native if _is_at_fault(each, scene)):
+        inner = itertools.takewhile(lambda name: not _RUNTIME.search(name), stack["frames"])
+        names = (_CHANGING_PREFIX.sub("", name) for name in inner if _is_telling(name))
+        found.update(list(dict.fromkeys(names))[:PER_THREAD])
+    return found
