@@ -8,10 +8,7 @@
 # tags = ["ynnpack", "fusion"]
 #
 # [tool.jaxrepro.configs.default]
-# costs = [
-#   { jax = "..0.4.31", kind = "slowdown", metric = "lookup_cpu_s", ratio = 5, control = "0.9.2" },
-#   { jax = "0.10.0..", kind = "slowdown", metric = "lookup_cpu_s", ratio = 12, control = "0.9.2" },
-# ]
+# costs = [{ jax = "..0.5.3,0.10.0..", kind = "slowdown", metric = "lookup_cpu_s", ratio = 6, control = "0.9.2" }]
 #
 # [tool.jaxrepro.configs.no_ynn]
 # about = "no YNNPACK fusions"
@@ -24,7 +21,7 @@
 
 XLA:CPU hands the sum to YNNPACK, whose fusions do not take in the gather. So every looked-up row
 goes to a temporary, 16 times the size of the result. Turning those fusions off cures it.
-Old releases, from before YNNPACK, made the same temporary and were slow too.
+Releases up to 0.5.3, from before YNNPACK, are as slow.
 We know of no report; the related one is about slices that are left out in the same way.
 """
 

@@ -7,7 +7,7 @@
 # tags = ["fusion", "compile-time"]
 #
 # [tool.jaxrepro.configs.default]
-# costs = [{ jax = "0.7.1..", kind = "slowdown", metric = "compile_cpu_s", ratio = 4, control = "0.4.31" }]
+# costs = [{ jax = "0.7.1..", kind = "slowdown", metric = "compile_cpu_s", ratio = 6, control = "0.4.31" }]
 #
 # [tool.jaxrepro.configs.old_emitters]
 # about = "no fusion emitters"

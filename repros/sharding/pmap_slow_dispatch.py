@@ -9,13 +9,13 @@
 # tags = ["pmap", "dispatch"]
 #
 # [tool.jaxrepro.configs.default]
-# costs = [{ jax = "0.8.0..0.9.0", kind = "slowdown", metric = "calls_cpu_s", ratio = 4, control = "0.7.2" }]
+# costs = [{ jax = "0.8.0..0.9.0.1", kind = "slowdown", metric = "calls_cpu_s", ratio = 5, control = "0.7.2" }]
 #
 # [tool.jaxrepro.configs.old_pmap]
 # about = "the pmap from before 0.8.0"
 # role = "workaround"
 # options = { jax_pmap_shmap_merge = false }
-# releases = "0.8.0..0.9.0"
+# releases = "0.8.0..0.9.0.1"
 # otherwise = "nothing to work around here"
 # ///
 """In 0.8.0 pmap became a jit of a shard_map, and lost its C++ dispatch path.
