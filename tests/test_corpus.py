@@ -7,7 +7,7 @@ import pytest
 from scripts.index import INDEX, index_markdown
 
 from conftest import ROOT
-from jaxrepro.corpus.source import docstring_of, neighbours
+from jaxrepro.corpus.source import docstring_of, neighbours, says_unreported
 from jaxrepro.corpus.targets import load_corpus
 from jaxrepro.history.costs import measured_cost
 from jaxrepro.history.load import load_matrix
@@ -39,9 +39,8 @@ def rows_of(target):
 @each_script
 def test_the_metadata_is_complete(target):
     facts, source = target.facts, target.path.read_text()
-    about = " ".join(docstring_of(source).split())
-    assert facts.title and facts.standing and about
-    assert facts.url or re.search(r"know of no report|unreported", about, re.IGNORECASE)
+    assert facts.title and facts.standing and docstring_of(source)
+    assert facts.url or says_unreported(source)
     assert not re.search(r"^\s*(from|import) jaxrepro", source, re.MULTILINE)
     assert not neighbours(target.path, source)
     assert "assert" in source
@@ -65,7 +64,8 @@ def test_a_standing_rests_on_stored_runs(target):
 @each_script
 def test_stated_ranges_agree_with_the_stored_runs(target):
     for row in rows_of(target):
-        for known in row.config.expect:
+        # A race may end in another way on other machines. Such an ending has no measured rate.
+        for known in (each for each in row.config.expect if each.rate or not each.flaky):
             shown = [jax for jax, *ending in endings(row) if known.matches(*ending)]
             assert any(map(known.covers, shown)), known
         # A flaky failure need not show in every cell, but must at both ends of its range.

@@ -14,6 +14,8 @@
 # role = "workaround"
 # about = "each count is the sum of 50 draws at a fiftieth of the rate"
 # args = ["50"]
+# releases = "..0.12.0.1"
+# otherwise = "the parts meet poisson_negative_count there"
 # ///
 """Poisson counts with a mean near 1e7 have a variance that is off by as much as 40%, even with x64.
 

@@ -9,7 +9,7 @@
 # needs = ["linux"]
 #
 # [tool.jaxrepro.configs.default]
-# expect = [{ jax = "0.4.35..0.11.1", outcome = "hang", kind = "deadlock", flaky = true }]
+# expect = [{ jax = "0.4.35..0.11.1", outcome = "hang", kind = "deadlock", rate = 0.75 }]
 # ///
 """With one CPU, a callback that only reads its argument with numpy can wait forever.
 

@@ -9,7 +9,7 @@
 # tags = ["lapack", "thread-pool"]
 #
 # [tool.jaxrepro.configs.default]
-# expect = [{ jax = "0.10.0..0.11.0", outcome = "hang", kind = "deadlock" }]
+# expect = [{ jax = "0.10.0..0.11.0", outcome = "hang", kind = "deadlock", rate = 0.55 }]
 #
 # [tool.jaxrepro.configs.larger_pool]
 # about = "more threads than calls"

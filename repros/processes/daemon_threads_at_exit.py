@@ -8,7 +8,7 @@
 # tags = ["founding", "threads", "exit"]
 #
 # [tool.jaxrepro.configs.default]
-# expect = [{ outcome = "crash", kind = ["SIGABRT", "SIGSEGV"], flaky = true }]
+# expect = [{ outcome = "crash", kind = ["SIGABRT", "SIGSEGV"], rate = 0.96 }]
 #
 # [tool.jaxrepro.configs.join]
 # role = "workaround"

@@ -11,7 +11,7 @@
 #
 # [tool.jaxrepro.configs.default]
 # timeout = 8
-# expect = [{ outcome = "hang", flaky = true }]
+# expect = [{ outcome = "hang", rate = 0.94 }]
 #
 # [tool.jaxrepro.configs.one_blas_thread]
 # role = "workaround"

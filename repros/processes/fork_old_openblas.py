@@ -15,7 +15,7 @@
 #
 # [tool.jaxrepro.configs.default]
 # packages = ["numpy==1.20.3", "scipy==1.6.3"]
-# expect = [{ outcome = "crash", flaky = true }, { outcome = "hang", flaky = true }]
+# expect = [{ outcome = "crash", rate = 0.86 }, { outcome = "hang", flaky = true }]
 #
 # [tool.jaxrepro.configs.one_blas_thread]
 # role = "workaround"

@@ -9,8 +9,8 @@
 #
 # [tool.jaxrepro.configs.default]
 # expect = [
-#   { jax = "0.4.27..0.12.0.1", outcome = "crash", kind = ["SIGABRT", "SIGSEGV"], flaky = true },
-#   { jax = "0.4.27..0.12.0.1", outcome = "error", kind = "1", flaky = true },
+#   { jax = "0.4.27..0.12.0.1", outcome = "crash", kind = ["SIGABRT", "SIGSEGV"], rate = 0.97 },
+#   { jax = "0.4.27..0.12.0.1", outcome = "error", kind = "1", rate = 0.02 },
 # ]
 #
 # [tool.jaxrepro.configs.one_thread]

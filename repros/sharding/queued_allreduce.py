@@ -7,7 +7,7 @@
 # tags = ["collectives", "thread-pool"]
 #
 # [tool.jaxrepro.configs.default]
-# expect = [{ jax = "..0.11.2", outcome = "hang", kind = "deadlock" }]
+# expect = [{ jax = "..0.11.2", outcome = "hang", kind = "deadlock", rate = 0.97 }]
 #
 # [tool.jaxrepro.configs.block_each_step]
 # about = "wait for each step before the next"

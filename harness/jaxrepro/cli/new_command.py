@@ -13,7 +13,13 @@ from jaxrepro.cli.output import open_store, print_json, say
 from jaxrepro.cli.running import RunsSomething, running_options, spreading_options
 from jaxrepro.corpus.draft import Draft
 from jaxrepro.corpus.metadata import read_facts
-from jaxrepro.corpus.source import docstring_of, imported_modules, neighbours, read_source
+from jaxrepro.corpus.source import (
+    docstring_of,
+    imported_modules,
+    neighbours,
+    read_source,
+    says_unreported,
+)
 from jaxrepro.corpus.targets import Target, corpus_files, find_target, load_script
 from jaxrepro.errors import UsageError
 from jaxrepro.releases.spec import select
@@ -197,6 +203,6 @@ def command(
         click.echo(f"Wrote {path}\n{target.facts.standing}: {claims_text(target) or 'no failure'}")
     if any(known.outcome == "error" for config in target.facts.configs for known in config.expect):
         say("It ends in an error on some releases. If an API is missing there, exit 77 instead.")
-    if not target.facts.url:
+    if not target.facts.url and not says_unreported(draft.source):
         say('Add its report as `url`, or write "We know of no report" in its docstring.')
     return 0

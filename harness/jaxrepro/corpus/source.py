@@ -114,6 +114,11 @@ def docstring_of(source: str) -> str:
     return (ast.get_docstring(tree) or "") if tree else ""
 
 
+def says_unreported(source: str) -> bool:
+    about = " ".join(docstring_of(source).lower().split())
+    return "know of no report" in about or "unreported" in about
+
+
 def _code_of(source: str) -> str:
     """Without the metadata and the docstring: correcting those must not discard stored runs."""
     dropped: set[int] = set()
