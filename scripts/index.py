@@ -51,7 +51,9 @@ def index_markdown() -> str:
     reproduced = [target for target in corpus if target.facts.standing == "reproduced"]
     counts = Counter(target.facts.category for target in reproduced)
     tally = ", ".join(
-        f"{counts[key]} {name.lower()}" for key, name in SECTIONS.items() if counts[key]
+        f"{counts[key]} {name.lower() if counts[key] > 1 else key}"
+        for key, name in SECTIONS.items()
+        if counts[key]
     )
     live = sum(_is_live(target, newest) for target in reproduced)
     parts = [

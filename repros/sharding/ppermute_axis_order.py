@@ -8,13 +8,13 @@
 # tags = ["shard_map", "collective"]
 #
 # [tool.jaxrepro.configs.default]
-# expect = [{ jax = "0.4.19..0.11.0", outcome = "fail" }]
+# expect = [{ jax = "0.4.25..0.11.0", outcome = "fail" }]
 #
 # [tool.jaxrepro.configs.mesh_order]
 # role = "workaround"
 # about = "the axes named in the mesh's order"
 # args = ["--mesh-order"]
-# releases = "0.4.19..0.11.0"
+# releases = "0.4.25..0.11.0"
 # otherwise = "nothing to work around here"
 # ///
 """A ring shift over the axes ("col", "row") of a ("row", "col") mesh reaches the wrong devices.
