@@ -17,7 +17,7 @@
 #
 # [tool.jaxrepro.configs.one_blas_thread]
 # role = "workaround"
-# about = "the report's cure"
+# about = "one BLAS thread, the report's cure"
 # packages = ["jax-cuda12-plugin", "jax-cuda12-pjrt", "nvidia-cuda-nvcc-cu12", "nvidia-cuda-runtime-cu12"]
 # env = { OMP_NUM_THREADS = "1" }
 #

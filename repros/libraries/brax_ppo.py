@@ -26,7 +26,7 @@
 #
 # [tool.jaxrepro.configs.gpu_one_blas_thread]
 # role = "workaround"
-# about = "the report's cure"
+# about = "one BLAS thread, the report's cure"
 # needs = ["gpu"]
 # packages = ["jax[cuda12]"]
 # env = { OMP_NUM_THREADS = "1" }

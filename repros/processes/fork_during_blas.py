@@ -15,7 +15,7 @@
 #
 # [tool.jaxrepro.configs.one_blas_thread]
 # role = "workaround"
-# about = "the report's cure"
+# about = "one BLAS thread, the report's cure"
 # env = { OMP_NUM_THREADS = "1" }
 #
 # [tool.jaxrepro.configs.spawn]

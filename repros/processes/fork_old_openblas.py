@@ -19,7 +19,7 @@
 #
 # [tool.jaxrepro.configs.one_blas_thread]
 # role = "workaround"
-# about = "the report's cure"
+# about = "one BLAS thread, the report's cure"
 # packages = ["numpy==1.20.3", "scipy==1.6.3"]
 # env = { OMP_NUM_THREADS = "1" }
 #

@@ -67,11 +67,18 @@ class Verification:
         return "untested" if self.trouble or "holds" not in states else "holds"
 
 
+def _order(job: Job) -> tuple[bool, str]:
+    """Release by release, so that a small cache builds each environment once.
+
+    Timings go last, since each makes all other jobs wait, and keep their alternation.
+    """
+    return job.alone, "" if job.alone else job.environment.name
+
+
 def verify(verifications: Sequence[Verification], overrides: Overrides, run: RunJobs) -> None:
     by_path = {each.target.path: each for each in verifications}
     while jobs := [job for each in verifications for job in each.next_jobs(overrides)]:
-        # Timings last: each would make all other jobs wait.
-        for event in run(sorted(jobs, key=lambda job: job.alone)):
+        for event in run(sorted(jobs, key=_order)):
             verification = by_path[event.job.target.path]
             if isinstance(event, Done):
                 verification.runs[_slot(event.job.stated, event.job.place)].append(event.record)
