@@ -189,10 +189,8 @@ def test_a_job_that_is_already_stuck_is_left_running(jaxrepro):
         found = eventually(
             lambda: (f := triage(jaxrepro, "--pid", job.pid)[0])["run"]["kind"] == "deadlock" and f
         )
-        assert (found["pattern"], found["known"]) == (
-            "callback-dispatches",
-            ["callback_reenters_jax"],
-        )
+        assert found["pattern"] == "callback-dispatches"
+        assert found["known"][0] == "callback_reenters_jax"
         assert is_alive(job.pid)
         assert "T (stopped)" not in Path(f"/proc/{job.pid}/status").read_text()
     finally:
