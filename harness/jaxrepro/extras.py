@@ -19,7 +19,7 @@ def _install_command(extra: str) -> str:
         if marker and marker.evaluate({"extra": extra}) and not marker.evaluate({"extra": ""}):
             wanted.append(f"{requirement.name}{requirement.specifier}")
     if Path(sys.prefix, "pipx_metadata.json").exists():
-        return shlex.join(["pipx", "inject", "--include-apps", "jaxrepro", *wanted])
+        return shlex.join(["pipx", "inject", "jaxrepro", *wanted])
     if importlib.util.find_spec("pip"):
         return shlex.join([sys.executable, "-m", "pip", "install", *wanted])
     uv = [sys.executable, "-m", "uv"]
