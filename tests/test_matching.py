@@ -61,3 +61,8 @@ def test_frames_that_any_failure_could_have_match_nothing(name):
 )
 def test_a_diagnosis(name, pattern):
     assert {diagnose(scene).pattern for scene in scenes_of(name)} == {pattern}
+
+
+def test_native_stacks_tell_a_callback_that_reads_from_one_that_dispatches():
+    for scene in scenes_of("callback_on_one_cpu"):
+        assert [match.target.name for match in known_bugs(scene)] == ["callback_on_one_cpu"]

@@ -128,7 +128,7 @@ def _fork(scene: Scene) -> Diagnosis | None:
         return Diagnosis(
             f"fork-in-blas-{scene.outcome}", sentence, _main_line(scene), specific=True
         )
-    if scene.has_native("exec_blas_async_wait") and not scene.has_native("blas_thread_server"):
+    if scene.has_native("exec_blas_async") and not scene.has_native("blas_thread_(server|init)"):
         sentence = "A BLAS call waits for OpenBLAS threads that are gone. A fork shuts them down."
         return Diagnosis("fork-in-blas-hang", sentence, _main_line(scene), specific=True)
     stuck = [

@@ -94,8 +94,13 @@ def stored_failures(corpus: Iterable[Target]) -> list[tuple[Target, Scene]]:
 
 def known_bugs(scene: Scene, failures: Iterable[tuple[Target, Scene]] | None = None) -> list[Match]:
     """Best first."""
+    failures = list(stored_failures(load_corpus()) if failures is None else failures)
+    # Python's stacks alone can mislead, so they yield to native ones where both sides have those.
+    seen_closely = {target.name for target, stored in failures if stored.native and scene.native}
     best: dict[str, Match] = {}
-    for target, stored in stored_failures(load_corpus()) if failures is None else failures:
+    for target, stored in failures:
+        if target.name in seen_closely and not stored.native:
+            continue
         score, because = _likeness(scene, stored) if _has_bug(target, scene.jax) else (0, "")
         if score > (best[target.name].score if target.name in best else 0):
             best[target.name] = Match(target, score, because, _fixed_in(target, scene.jax))
