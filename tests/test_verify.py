@@ -54,7 +54,7 @@ def test_both_sides_of_each_edge_and_the_workaround_run(jaxrepro):
         (wrong_on("0.4.33..0.4.34"), "sys.argv[1:] or JAX[-1] in '34' and 1/0", "ZeroDivision"),
         (wrong_on("0.4.33"), "sys.exit(77)", "0.4.33 (last of the range): skip"),
         (wrong_on("0.4.33"), "assert JAX != '0.4.33'; sys.exit(77)", "no control passed"),
-        (wrong_on("0.4.33", ", rate = 0.9"), "", "passed 12 of 12, stated: fail"),
+        (wrong_on("0.4.33", ", rate = 0.9"), "", "passed 74 of 74, stated: fail"),
         (slow_on("0.4.33..0.4.34", 20), SLOW_ON_TWO, "9.0x that of 0.4.31, stated: at least 20x"),
         (slow_on("0.4.33", 4), SLOW_ON_TWO, "0.4.34 (after the range): loop_s is 9.0x"),
         (slow_on("0.4.33", 4), "", "gave no loop_s"),

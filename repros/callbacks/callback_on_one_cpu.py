@@ -9,13 +9,14 @@
 # needs = ["linux"]
 #
 # [tool.jaxrepro.configs.default]
-# expect = [{ jax = "0.4.35..0.11.1", outcome = "hang", kind = "deadlock", rate = 0.75 }]
+# expect = [{ jax = "0.4.35..0.11.1", outcome = "hang", kind = "deadlock", rate = 0.15 }]
 # ///
 """With one CPU, a callback that only reads its argument with numpy can wait forever.
 
 XLA sizes its thread pool by the CPUs that it may use. It seems that a large argument is copied
 for the callback by a task on that pool, whose only thread is running the callback; we have not
 confirmed that. We know of no report of this hang. Whether a call hangs varies between processes.
+Before 0.8.0 nearly every run hangs. The stated rate is that of 0.11.1, where 6 runs of 40 did.
 """
 
 import os

@@ -12,6 +12,8 @@ from jaxrepro.runner.record import Record, describe
 from jaxrepro.sweep.judge import Judgement, judge
 
 ASSUMED_RATE = 0.2  # of a flaky failure that states none
+# A stated rate is pooled over a range; one release, under other load, can be far below it.
+LEAST_SHARE_OF_RATE = 0.1
 MAX_RUNS = 200
 CAREFUL_SAMPLES = 3
 
@@ -72,9 +74,8 @@ class OutcomeCheck:
         if Judgement.SKIPPED in judgements:
             return self._skipped(runs[judgements.index(Judgement.SKIPPED)])
         if self.config.expectations(self.jax):
-            # Rates differ between releases and machines, so allow for half of the stated one.
             rate = stated_rate(self.config, self.jax)
-            enough = runs_to_see(rate / 2 if rate < 1 else 1, miss=0.001)
+            enough = runs_to_see(rate * LEAST_SHARE_OF_RATE if rate < 1 else 1, miss=0.001)
             if Judgement.KNOWN in judgements:
                 return Finding("holds", describe(runs[judgements.index(Judgement.KNOWN)]))
             if len(runs) >= enough:
