@@ -50,7 +50,7 @@ def overhead() -> Iterator[Figure]:
 def deadlock_latency() -> Iterator[Figure]:
     """The callback notes the time on entry; its last entry is the last progress."""
     built("0.4.38")
-    source = (corpus_files()[CALLBACK]).read_text()
+    source = corpus_files()[CALLBACK].read_text()
     note = "    print(f\"METRIC progress={__import__('time').time()}\")\n"
     delays = []
     with scratch() as folder:

@@ -35,8 +35,7 @@ def command(folders: tuple[Path, ...], results: Path | None, as_json: bool) -> i
     unread: list[str] = []
     sources = [Store(found, unread.append) for folder in folders for found in _stores_in(folder)]
     (store := open_store(results)).check_writable()
-    counts = [store.merge(source) for source in sources]
-    added, had = (sum(count[side] for count in counts) for side in (0, 1))
+    added, had = store.merge(sources)
     for warning in unread:
         say(warning)
     if as_json:

@@ -77,14 +77,15 @@ class Store:
                         seen.add(record["id"])
                         yield record
 
-    def merge(self, other: "Store") -> tuple[int, int]:
+    def merge(self, others: "list[Store]") -> tuple[int, int]:
         """Add the runs that are not here yet. Gives how many were new, and how many were not."""
         known, added, had = {record["id"] for record in self.records()}, 0, 0
-        for record in other.records():
+        for record in (each for other in others for each in other.records()):
             if record["id"] in known:
                 had += 1
             else:
                 self.append(record)
+                known.add(record["id"])
                 added += 1
         return added, had
 

@@ -51,7 +51,6 @@ class Pool:
 
     def __init__(self, store: Store | None, slots: int | None = None) -> None:
         self._store = store
-        self._sweep: str | None = None
         self._slots = slots or usable_cores()
         self._memory = available_memory()
         self._peaks: dict[str, int] = {}
@@ -61,7 +60,6 @@ class Pool:
         self._offline: Trouble | None = None
 
     def run(self, jobs: Sequence[Job], sweep: str | None = None) -> Generator[Event, None, None]:
-        self._sweep = sweep
         pending = deque(jobs)
         events: queue.SimpleQueue[Event | BaseException] = queue.SimpleQueue()
         stop = threading.Event()
@@ -73,19 +71,23 @@ class Pool:
                             yield NotRun(job, trouble)
                         else:
                             self._running.append(job)
-                            threads.submit(self._work, job, stop, events)
+                            threads.submit(self._work, job, sweep, stop, events)
                     if self._running:
                         yield self._note(events.get())
             finally:
                 stop.set()
 
     def _work(
-        self, job: Job, stop: threading.Event, events: "queue.SimpleQueue[Event | BaseException]"
+        self,
+        job: Job,
+        sweep: str | None,
+        stop: threading.Event,
+        events: "queue.SimpleQueue[Event | BaseException]",
     ) -> None:
         try:
             record = run_job(job, stop, lambda spec: events.put(Installing(spec)))
-            if self._sweep:
-                record["sweep"] = self._sweep
+            if sweep:
+                record["sweep"] = sweep
             if self._store:
                 self._store.append(record)
             events.put(Done(job, record))
