@@ -13,7 +13,7 @@ ifdef PIP_INDEX_URL
 export UV_DEFAULT_INDEX ?= $(PIP_INDEX_URL)
 endif
 
-.PHONY: setup run-all run-founding verify watch cluster bisect site pages index test lint bench clean
+.PHONY: setup run-all run-founding verify watch keep cluster bisect site pages index test lint bench clean
 
 setup: $(READY)
 	@$(BIN)/python -m jaxrepro.asv_plugin.offline
@@ -29,6 +29,9 @@ verify: $(READY)
 
 watch: $(READY)
 	@$(BIN)/jaxrepro watch $(if $(JAX),--jax '$(JAX)') $(ARGS)
+
+keep: $(READY)
+	@$(BIN)/jaxrepro keep $(ARGS)
 
 cluster: $(READY)
 	@$(BIN)/python -m scripts.cluster $(ARGS)

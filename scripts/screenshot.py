@@ -8,7 +8,7 @@ from scripts.bench.common import BIN, ROOT, scratch, timed
 def main() -> None:
     offline_page = runpy.run_path(str(ROOT / "tests/browser.py"))["offline_page"]
     with scratch() as folder, offline_page() as page:
-        timed(BIN / "jaxrepro", "report", "--results", ROOT / "results", "--out", folder)
+        timed(BIN / "jaxrepro", "report", "--results", ROOT / "results/history", "--out", folder)
         page.goto((folder / "index.html").as_uri() + "#outcome=any+failure")
         bottom = page.locator("#shown").bounding_box()["y"]
         page.screenshot(

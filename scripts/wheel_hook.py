@@ -5,7 +5,7 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-CARRIED = ("repros/**/*.py", "timings/*.py", "results/runs/*/*.jsonl")
+CARRIED = ("repros/**/*.py", "timings/*.py", "results/history/runs/*/*.jsonl")
 
 
 class CarryData(BuildHookInterface):  # type: ignore[misc]

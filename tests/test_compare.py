@@ -12,7 +12,9 @@ samples = st.lists(st.floats(1e-6, 1e3), min_size=1, max_size=8)
 
 
 def changes(jaxrepro, old, new):
-    lines = jaxrepro("compare", old, new, "--json", "--results", ROOT / "results", status=0).lines
+    lines = jaxrepro(
+        "compare", old, new, "--json", "--results", ROOT / "results/history", status=0
+    ).lines
     return {(line["change"], line["repro"], line.get("metric")): line for line in lines}
 
 
@@ -36,7 +38,7 @@ def test_list_gives_the_known_bugs_of_a_release(jaxrepro):
 
 
 def test_timings_of_different_machines_are_never_compared(jaxrepro):
-    shutil.copytree(ROOT / "results", jaxrepro.folder / "committed")
+    shutil.copytree(ROOT / "results/history", jaxrepro.folder / "committed")
     timed = jaxrepro("show", "small_loops", "--all", "--json", "--results", "committed").lines
     moved = {"machine": timed[0]["machine"] | {"id": "melsewhere"}}
     jaxrepro.store(record | moved if record["jax"] == "0.4.33" else record for record in timed)

@@ -20,7 +20,7 @@ from jaxrepro.sweep.judge import Judgement, judge_ending
 
 CORPUS = load_corpus()
 VERSIONS = [release.version for release in load_table().releases]
-MATRIX = load_matrix(Store(ROOT / "results"))
+MATRIX = load_matrix(Store(ROOT / "results").history)
 
 
 def endings(row):
@@ -91,7 +91,10 @@ def test_the_index_is_current():
 
 
 def test_the_results_stay_small():
-    assert sum(file.stat().st_size for file in (ROOT / "results").rglob("*.jsonl")) < 20_000_000
+    assert (
+        sum(file.stat().st_size for file in (ROOT / "results/history").rglob("*.jsonl"))
+        < 20_000_000
+    )
 
 
 def test_what_is_live_is_listed(jaxrepro):
@@ -107,7 +110,7 @@ def test_no_stored_run_contradicts_its_script():
         for row in MATRIX.rows
         if row.target and not row.variant
         for ending in endings(row)
-        if judge_ending(row.config, *ending, "") is Judgement.SURPRISE
+        if judge_ending(row.config, *ending) is Judgement.SURPRISE
     ]
     assert contradictions == []
 

@@ -36,7 +36,7 @@ def test_the_real_slowdown_of_small_loops(jaxrepro):
 
 
 def test_what_is_new_is_what_came_out_after_the_stored_history():
-    history, known = load_matrix(Store(ROOT / "results")), load_table().releases
+    history, known = load_matrix(Store(ROOT / "results").history), load_table().releases
     assert unseen_releases(history, known) == []
     patch, next_one = (Release(v, "2999-01-01T00:00:00Z", "", {}) for v in ("0.4.18.1", "9.0"))
     assert unseen_releases(history, [known[0], patch, *known[1:], next_one]) == [patch, next_one]

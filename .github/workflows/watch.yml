@@ -33,6 +33,9 @@ jobs:
         run: |
           echo '```' >> "$GITHUB_STEP_SUMMARY"
           make watch | tee -a "$GITHUB_STEP_SUMMARY"
+      - name: Add the runs to the history
+        if: ${{ !cancelled() }}
+        run: make keep
       - name: Build the pages
         if: ${{ !cancelled() }}
         run: make index pages
@@ -46,7 +49,7 @@ jobs:
         with:
           name: results
           path: |
-            results
+            results/history
             docs/corpus.md
             harness/jaxrepro/releases/releases.json
 
@@ -64,7 +67,7 @@ jobs:
           name: results
           path: ${{ runner.temp }}/found
       - run: |
-          for path in results docs/corpus.md harness/jaxrepro/releases/releases.json; do
+          for path in results/history docs/corpus.md harness/jaxrepro/releases/releases.json; do
             cp -rT "$RUNNER_TEMP/found/$path" "$path"
             git add "$path"
           done

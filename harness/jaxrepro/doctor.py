@@ -16,7 +16,7 @@ from jaxrepro.environments.cache import size_limit
 from jaxrepro.environments.environment import existing_environment
 from jaxrepro.environments.pythons import installed
 from jaxrepro.errors import Trouble
-from jaxrepro.machine import this_machine
+from jaxrepro.machine import processor_text, this_machine
 from jaxrepro.releases.index import uploads
 from jaxrepro.releases.table import PINNED_PYTHON, load_table
 from jaxrepro.runner.job import Job, Overrides
@@ -98,7 +98,7 @@ def _trial_deadlock() -> Iterator[Finding]:
 
 def examine() -> Iterator[Finding]:
     machine = this_machine()
-    hardware = f"{machine['cores']} cores, {machine['memory_gb']} GB"
+    hardware = f"{processor_text(machine)}, {machine['cores']} cores, {machine['memory_gb']} GB"
     yield Finding("machine", "ok", f"{machine['os']} {machine['arch']}, {hardware}")
     if machine["gpus"]:
         yield Finding("gpu", "ok", ", ".join(machine["gpus"]))

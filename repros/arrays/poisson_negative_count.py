@@ -5,6 +5,7 @@
 # title = "random.poisson returns -1 for some draws from an array of large rates"
 # tags = ["random"]
 # standing = "reproduced"
+# processor = ["avx512"]
 # expect = [{ jax = "0.12.1..", outcome = "fail" }]
 # ///
 """random.poisson returns -1 for some draws from an array of large rates.
@@ -12,7 +13,7 @@
 The rejection sampler starts each count at -1, and from 0.12.1 writes only the first candidate that
 it accepts. Our guess is that XLA works the test out twice, for the count and for the "accepted"
 flag, and that the two round differently at large rates. So the flag is set with no count written.
-If so, it may depend on the processor. We know of no report.
+It shows only where XLA may use AVX-512. We know of no report.
 """
 
 import os

@@ -18,7 +18,7 @@ from jaxrepro.asv_plugin.repo import ReleaseRepo, commit_of
 from jaxrepro.asv_plugin.series import Series, all_series, history
 from jaxrepro.hashing import digest
 from jaxrepro.locks import lock
-from jaxrepro.machine import Machine
+from jaxrepro.machine import Machine, processor_text
 from jaxrepro.releases.table import PINNED_PYTHON
 
 _STAMPS = "exported.txt"  # not .json: asv would read it as a result
@@ -31,7 +31,7 @@ def asv_machine(machine: Machine) -> Any:
         # Without its version: asv would start a new line at each kernel update.
         os=machine["os"].split()[0],
         arch=machine["arch"],
-        cpu=machine["cpu"],
+        cpu=processor_text(machine),
         num_cpu=str(machine["cores"]),
         ram=f"{machine['memory_gb']}GB",
     )

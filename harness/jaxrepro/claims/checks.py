@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from jaxrepro.corpus.facts import Config, Cost
 from jaxrepro.releases.table import Release
 from jaxrepro.runner.record import Record, describe
-from jaxrepro.sweep.judge import Judgement, judge
+from jaxrepro.sweep.judge import Judgement, judge, why_pass_says_nothing
 
 ASSUMED_RATE = 0.2  # of a flaky failure that states none
 # A stated rate is pooled over a range; one release, under other load, can be far below it.
@@ -73,6 +73,8 @@ class OutcomeCheck:
             return Finding("stale", f"{describe(run)}, stated: {expected} (run {run['id']})")
         if Judgement.SKIPPED in judgements:
             return self._skipped(runs[judgements.index(Judgement.SKIPPED)])
+        if runs and (excuse := why_pass_says_nothing(self.config, runs[0])):
+            return Finding("untested", f"pass, but {excuse}")
         if self.config.expectations(self.jax):
             rate = stated_rate(self.config, self.jax)
             enough = runs_to_see(rate * LEAST_SHARE_OF_RATE if rate < 1 else 1, miss=0.001)
@@ -128,6 +130,8 @@ class CostCheck:
         text = f"{self.cost.metric} is {ratio:.1f}x that of {self.cost.control}"
         if (ratio >= self.cost.ratio) == self.is_bad:
             return Finding("holds", text, is_control=True)
+        if excuse := why_pass_says_nothing(self.config, runs[0][0]):
+            return Finding("untested", f"{text}, but {excuse}")
         if not is_careful:
             return [Wanted(*side, CAREFUL_SAMPLES, alone=True) for side in sides]
         stated = "at least" if self.is_bad else "under"

@@ -20,6 +20,10 @@ def _slot(config: Config, release: object) -> tuple[str, str | None]:
     return config.name, release.version if isinstance(release, Release) else None
 
 
+def _is_about_the_bug(check: Check) -> bool:
+    return bool(check.config.expectations(check.jax) or check.config.costs_on(check.jax))
+
+
 @dataclass
 class Verification:
     """The checks of one script, and the runs that they share."""
@@ -64,7 +68,14 @@ class Verification:
         states = {finding.state for finding in self.findings.values()}
         if "stale" in states or self.lacks_a_control:
             return "stale"
-        return "untested" if self.trouble or "holds" not in states else "holds"
+        if self.trouble or "holds" not in states:
+            return "untested"
+        of_the_bug = {
+            finding.state
+            for index, finding in self.findings.items()
+            if _is_about_the_bug(self.checks[index])
+        }
+        return "untested" if of_the_bug == {"untested"} else "holds"
 
 
 def _order(job: Job) -> tuple[bool, str]:

@@ -23,6 +23,7 @@ COMMANDS = {
     "new": "Measure a script or a triage result, and write it as a reproducer.",
     "watch": "Run the corpus and benchmarks on new releases, and say what got worse.",
     "merge": "Add the runs of other stores, such as CI shards, to this one.",
+    "keep": "Add your runs of the corpus to the committed history.",
     "compare": "Say what changes from one release to another.",
     "report": "Write the results as a static site.",
     "show": "Print a stored run: its stacks, output and settings.",

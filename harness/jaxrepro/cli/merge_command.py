@@ -7,12 +7,14 @@ import click
 from jaxrepro.cli.output import json_option, open_store, print_json, results_option, say
 from jaxrepro.errors import UsageError
 from jaxrepro.reports.terminal import plural
-from jaxrepro.store.files import Store
+from jaxrepro.store.files import HISTORY, Store
 
 
 def _stores_in(folder: Path) -> list[Path]:
     """At any depth: CI systems unpack each artifact in a folder of its own."""
-    found = sorted({file.parents[2] for file in folder.absolute().rglob("runs/*/*.jsonl")})
+    holders = {file.parents[2] for file in folder.absolute().rglob("runs/*/*.jsonl")}
+    # A store's history is read with it.
+    found = sorted(each for each in holders if each.name != HISTORY or each.parent not in holders)
     if not found and not (folder / "runs").is_dir():
         raise UsageError(
             f"There is no store in {folder}.",
@@ -35,7 +37,7 @@ def command(folders: tuple[Path, ...], results: Path | None, as_json: bool) -> i
     unread: list[str] = []
     sources = [Store(found, unread.append) for folder in folders for found in _stores_in(folder)]
     (store := open_store(results)).check_writable()
-    added, had = store.merge(sources)
+    added, had = store.merge(record for source in sources for record in source.records())
     for warning in unread:
         say(warning)
     if as_json:

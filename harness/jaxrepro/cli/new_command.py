@@ -22,6 +22,7 @@ from jaxrepro.corpus.source import (
 )
 from jaxrepro.corpus.targets import Target, corpus_files, find_target, load_script
 from jaxrepro.errors import UsageError
+from jaxrepro.machine import this_machine
 from jaxrepro.releases.spec import select
 from jaxrepro.releases.table import Release, load_table
 from jaxrepro.reports.catalogue import claims_text, describe_target
@@ -29,6 +30,7 @@ from jaxrepro.reports.progress import run_with_progress
 from jaxrepro.runner.job import Overrides
 from jaxrepro.store.files import Store
 from jaxrepro.sweep.executor import open_executor
+from jaxrepro.sweep.judge import processor_shortfall
 from jaxrepro.triage.seed import Seed, read_seed
 from jaxrepro.units import MIB
 
@@ -93,8 +95,11 @@ def _draft(seed: Seed, path: Path, overrides: Overrides, facts: dict[str, object
     memory = overrides.memory and f"{max(overrides.memory // MIB, 1)}M"
     draft.state(env=overrides.env, options=overrides.options, args=list(overrides.args))
     draft.state(timeout=overrides.timeout_s, memory=memory)
-    for name, config in seed.cures.items():
-        draft.add_config(name, **config)
+    for config in stated.configs:
+        if shortfall := processor_shortfall(config, this_machine(), config.env | overrides.env):
+            raise UsageError(f"It cannot be measured here: {shortfall}.", "Use another machine.")
+    for name, cure in seed.cures.items():
+        draft.add_config(name, **cure)
     read_facts(path, draft.source)
     return draft
 

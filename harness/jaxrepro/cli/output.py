@@ -1,6 +1,7 @@
 """The flags and habits that every command shares for its output."""
 
 import json
+import os
 from pathlib import Path
 
 import click
@@ -33,13 +34,22 @@ def open_store(results: Path | None) -> Store:
 
 
 def open_history(results: Path | None) -> Store:
-    return history_store(results, warn=say)
+    store = history_store(results, warn=say)
+    if results is None and store.underlay is None:
+        say(
+            "JAXREPRO_RESULTS names the store, so the reference results are left out. "
+            "Unset it to read them."
+        )
+    return store
 
 
 def check_writable_file(path: Path) -> None:
     """Fail before the work, not after it."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        is_new = not os.path.lexists(path)
         path.open("a").close()
+        if is_new:
+            path.unlink()
     except OSError as error:
         raise UsageError(f"Cannot write {path}: {error.strerror}.", "Name another file.") from error

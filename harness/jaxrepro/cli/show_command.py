@@ -1,5 +1,7 @@
 """`jaxrepro show`"""
 
+import heapq
+import json
 from pathlib import Path
 
 import click
@@ -48,20 +50,24 @@ def command(
     store = open_history(results)
     newest = load_table().releases[-1].version
     releases = VersionRanges.parse(spec.replace("latest", newest)) if spec else None
-    found = [
+    found = (
         record
         for record in store.records()
         if (what is None or _is_named(record, what))
         and config in (None, record["config"])
         and (releases is None or (record["jax"] and record["jax"] in releases))
-    ]
-    if not found:
+    )
+    if every:
+        # As text, a record takes a fraction of the memory.
+        lines = [line for _, line in sorted((r["started"], json.dumps(r)) for r in found)]
+    else:
+        lines = [json.dumps(record) for record in heapq.nlargest(1, found, key=_interest)]
+    if not lines:
         raise UsageError(
             f"No run in {store.folder} matches.",
             "Make one with `jaxrepro run`, or name another store with --results.",
         )
-    chosen = sorted(found, key=lambda r: r["started"]) if every else [max(found, key=_interest)]
-    for record in chosen:
+    for record in map(json.loads, lines):
         if as_json:
             print_json(record)
         else:

@@ -64,6 +64,7 @@ class Config:
     packages: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
+    processor: tuple[str, ...] = ()  # vector extensions without which its bug may not show
     releases: VersionRanges | None = None  # where it applies
     otherwise: str = ""  # why it does not apply elsewhere
     timeout: float | None = None

@@ -24,12 +24,13 @@ from jaxrepro.corpus.facts import (
 )
 from jaxrepro.corpus.source import script_block
 from jaxrepro.errors import UsageError
+from jaxrepro.processor import EXTENSIONS
 from jaxrepro.releases.spec import VersionRanges
 from jaxrepro.units import parse_size
 
 # At the top of the table these hold for every configuration.
 _SHARED_KEYS = (
-    *("env", "options", "args", "packages", "tags", "needs"),
+    *("env", "options", "args", "packages", "tags", "needs", "processor"),
     *("releases", "otherwise", "timeout", "memory", "cores"),
 )
 _TOP_KEYS = (
@@ -154,6 +155,7 @@ def _config(name: str, table: _Table, shared: Config) -> Config:
         packages=shared.packages + table.requirements("packages"),
         tags=shared.tags + table.texts("tags"),
         needs=shared.needs + table.texts("needs", NEEDS),
+        processor=shared.processor + table.texts("processor", EXTENSIONS),
         releases=table.ranges("releases") or shared.releases,
         otherwise=table.get("otherwise", str, shared.otherwise),
         timeout=table.positive("timeout", shared.timeout),

@@ -61,7 +61,8 @@ def _verdicts(before: Cell, after: Cell, machine: str) -> tuple[list[Run], list[
     """From one machine where it has both, so that the release is all that differs."""
     for source in (machine, *sorted({run.machine for run in before.runs}), None):
         sides = [
-            [r for r in cell.counted(source) if r.outcome != "skip"] for cell in (before, after)
+            [r for r in cell.counted(source) if r.outcome != "skip" and not r.excuse]
+            for cell in (before, after)
         ]
         if all(sides):
             break

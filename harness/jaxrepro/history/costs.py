@@ -26,7 +26,7 @@ def measured_cost(row: Row, release: str) -> MeasuredCost | None:
     cell, found = row.cells.get(release, Cell()), []
     for cost in [] if row.variant else row.config.costs:
         ratios = []
-        for machine in {run.machine for run in cell.runs}:
+        for machine in {run.machine for run in cell.runs if not run.excuse}:
             control = row.cells.get(cost.control, Cell())
             here, there = (side.samples(cost.metric, machine) for side in (cell, control))
             if here and there and statistics.median(there) > 0:

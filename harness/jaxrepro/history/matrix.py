@@ -11,6 +11,7 @@ from jaxrepro.corpus.targets import Target
 from jaxrepro.machine import Machine
 from jaxrepro.runner.job import recipe
 from jaxrepro.runner.record import NO_JAX, Record
+from jaxrepro.sweep.judge import why_pass_says_nothing
 
 BUILT_IN_METRICS = ("wall_s", "cpu_s", "peak_rss_mb")
 MAX_EXAMPLES = 5
@@ -27,9 +28,10 @@ class Run(NamedTuple):
     outcome: str
     kind: str | None
     values: dict[str, float]  # wall_s, cpu_s, peak_rss_mb and the script's metrics
+    excuse: str = ""  # why this pass says nothing of the stated bug
 
 
-def run_of(record: Record) -> Run:
+def run_of(record: Record, config: Config) -> Run:
     measured = {"wall_s": record["wall_s"], "cpu_s": record["cpu_s"]}
     return Run(
         record["id"],
@@ -40,6 +42,7 @@ def run_of(record: Record) -> Run:
         record["outcome"],
         record["kind"],
         measured | {"peak_rss_mb": record["peak_rss_mb"]} | record["metrics"],
+        why_pass_says_nothing(config, record),
     )
 
 
@@ -50,9 +53,13 @@ class Cell:
     examples: dict[str, bytes] = field(default_factory=dict)
 
     def counted(self, machine: str | None = None) -> list[Run]:
-        """A skip says nothing once the job has run somewhere, such as on a machine with a GPU."""
+        """A skip says nothing once the job has run somewhere, such as on a machine with a GPU.
+
+        Nor does a pass on a processor that cannot show the bug.
+        """
         runs = [run for run in self.runs if machine in (None, run.machine)]
-        return [run for run in runs if run.outcome != "skip"] or runs
+        ran = [run for run in runs if run.outcome != "skip"]
+        return [run for run in ran if not run.excuse] or ran or runs
 
     def endings(self) -> Counter[tuple[str, str | None]]:
         return Counter((run.outcome, run.kind) for run in self.counted())
@@ -132,7 +139,7 @@ class Matrix:
             row = self._rows[key] = Row(*key, stated.target, stated.config) if stated else Row(*key)
         self.machines[record["machine"]["id"]] = record["machine"]
         cell = row.cells.setdefault(record["jax"] or NO_JAX, Cell())
-        cell.runs.append(run_of(record))
+        cell.runs.append(run_of(record, row.config))
         if self._keep_examples:
             ending = record["signature"] or record["outcome"]
             if ending in cell.examples or len(cell.examples) < MAX_EXAMPLES:

@@ -12,6 +12,7 @@ def _describe_config(config: Config) -> dict[str, Any]:
         "about": config.about,
         "role": config.role,
         "tags": list(config.tags),
+        "processor": list(config.processor),
         "expect": [
             {
                 "jax": known.releases.text if known.releases else "all",
@@ -61,4 +62,6 @@ def claims_text(target: Target) -> str:
                 known.text + where + (f", in {known.rate:.0%} of runs" if known.rate else "")
             )
         parts += [f"{cost.text}, on {cost.releases.text}" for cost in config.costs]
+        if config.processor:
+            parts.append(f"on processors with {' and '.join(config.processor)}")
     return "; ".join(parts)

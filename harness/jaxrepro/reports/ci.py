@@ -8,7 +8,7 @@ from packaging.version import Version
 
 from jaxrepro.reports import markdown as md
 from jaxrepro.reports.details import record_text
-from jaxrepro.reports.summary import cell_text, totals
+from jaxrepro.reports.summary import cell_text, legend, totals
 from jaxrepro.runner.record import NO_JAX, config_label, describe
 from jaxrepro.runner.scrub import printable
 from jaxrepro.sweep.judge import Judgement, judge
@@ -88,7 +88,7 @@ def markdown_summary(
 ) -> str:
     parts = ["## jaxrepro", totals(runs, seconds), *map(md.code, closing)]
     if runs:
-        parts += [_table(runs), md.plain("[word] is a known bug. !WORD is a surprise.")]
+        parts += [_table(runs), *map(md.plain, legend(runs))]
     surprises = [run for run in runs if judge(run.job.config, run.record) is Judgement.SURPRISE]
     for run in surprises[:MAX_DETAILED]:
         where = f"{md.code(run.record['repro'])} on {run.record['jax'] or NO_JAX}"

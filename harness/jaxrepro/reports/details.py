@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
+from jaxrepro.machine import processor_text
 from jaxrepro.runner.record import Record, config_label, describe
 from jaxrepro.verdict.native import NativeStack
 from jaxrepro.verdict.stacks import Stack
@@ -79,8 +80,8 @@ def record_text(record: Record) -> str:
         "arguments": shlex.join(settings["args"]),
         "python": record["python"],
         "packages": _pairs(dict(record["packages"]), "=="),
-        "machine": f"{machine['id']}: {machine['os']} {machine['arch']}, {machine['cpu']}, "
-        f"{machine['cores']} cores, {machine['memory_gb']} GB, "
+        "machine": f"{machine['id']}: {machine['os']} {machine['arch']}, "
+        f"{processor_text(machine)}, {machine['cores']} cores, {machine['memory_gb']} GB, "
         f"{', '.join(machine['gpus']) or 'no GPU'}",
         "run": f"{record['id']}, {record['started']}, script {record['fingerprint']}",
         "repeat": repeat_command(record),

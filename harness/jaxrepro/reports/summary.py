@@ -9,16 +9,19 @@ from rich.console import Console
 from rich.text import Text
 
 from jaxrepro.reports.terminal import STYLES, plural, print_columns
-from jaxrepro.runner.record import NO_JAX, Record, config_label, describe
-from jaxrepro.sweep.judge import Judgement, judge
+from jaxrepro.runner.record import NO_JAX, config_label, describe
+from jaxrepro.sweep.judge import Judgement, judge, why_pass_says_nothing
 from jaxrepro.sweep.pool import Done
 
 MAX_TABLE_WIDTH = 160
 MAX_LISTED = 20
 
 
-def _word(record: Record) -> str:
+def _word(run: Done) -> str:
     """The kind where it says more than the outcome does."""
+    record = run.record
+    if why_pass_says_nothing(run.job.config, record):
+        return "pass*"
     if record["outcome"] == "crash" or record["kind"] == "deadlock":
         return str(record["kind"])
     return (
@@ -29,13 +32,27 @@ def _word(record: Record) -> str:
 
 
 def cell_text(runs: Sequence[Done]) -> Text:
-    counts = Counter((_word(run.record), judge(run.job.config, run.record)) for run in runs)
+    counts = Counter((_word(run), judge(run.job.config, run.record)) for run in runs)
     parts = []
     for (word, judgement), count in sorted(counts.items()):
         marked = {Judgement.KNOWN: f"[{word}]", Judgement.SURPRISE: f"!{word.upper()}"}
         share = f" {count}/{len(runs)}" if len(runs) > 1 else ""
         parts.append(Text(marked.get(judgement, word) + share, STYLES[judgement]))
     return Text(", ").join(parts)
+
+
+def legend(runs: Sequence[Done]) -> list[str]:
+    """Explain the marks that the table of these runs has."""
+    judgements = {judge(run.job.config, run.record) for run in runs}
+    marks = {
+        Judgement.KNOWN: "[word] is a known bug, as its script states.",
+        Judgement.SURPRISE: "!WORD is a surprise.",
+    }
+    lines = [" ".join(text for judgement, text in marks.items() if judgement in judgements)]
+    for run in runs:
+        if excuse := why_pass_says_nothing(run.job.config, run.record):
+            lines.append(f"* {run.record['repro']} may pass here: {excuse}.")
+    return list(dict.fromkeys(filter(None, lines)))
 
 
 def print_table(out: Console, runs: Sequence[Done]) -> None:
@@ -49,9 +66,11 @@ def print_table(out: Console, runs: Sequence[Done]) -> None:
         releases.append(NO_JAX)
     cells = {row: {r: cell_text(found) for r, found in by.items()} for row, by in grid.items()}
 
-    labels = sum(
-        max(cell_len(row[i]) for row in [*grid, ("reproducer", "config")]) + 2 for i in (0, 1)
-    )
+    origins = {
+        "reproducer" if run.record["origin"] == "corpus" else run.record["origin"] for run in runs
+    }
+    headings = origins.pop() if len(origins) == 1 else "target", "config"
+    labels = sum(max(cell_len(row[i]) for row in [*grid, headings]) + 2 for i in (0, 1))
     blocks: list[list[str]] = []
     room = 0
     for release in releases:
@@ -62,7 +81,7 @@ def print_table(out: Console, runs: Sequence[Done]) -> None:
         blocks[-1].append(release)
         room -= width
     for block in blocks:
-        rows: list[list[str | Text]] = [["reproducer", "config", *block]]
+        rows: list[list[str | Text]] = [[*headings, *block]]
         previous = None
         for (repro, config), row_cells in cells.items():
             if any(release in row_cells for release in block):
@@ -110,8 +129,8 @@ def print_summary(out: Console, runs: Sequence[Done], seconds: float, show_comma
         by_judgement[judge(run.job.config, run.record)].append(run)
     _, known, skipped, surprises = by_judgement.values()
     print_table(out, runs)
-    if known or surprises:
-        out.print("[word] is a known bug, as its script states. !WORD is a surprise.", style="dim")
+    for line in legend(runs):
+        out.print(line, style="dim")
     _print_skips(out, skipped)
     _print_surprises(out, surprises, show_command)
     if costly := {

@@ -1,4 +1,7 @@
-"""The store: one JSON record a line, in runs/MACHINE/NAME.jsonl. Lines are only ever appended."""
+"""The store: one JSON record a line, in runs/MACHINE/NAME.jsonl. Lines are only ever appended.
+
+A store may hold another in history/, which is read with it. In a checkout, git keeps that one.
+"""
 
 import fcntl
 import json
@@ -7,14 +10,14 @@ import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import cast
 
 from jaxrepro import paths
 from jaxrepro.errors import UsageError, from_os_error
-from jaxrepro.runner.record import FORMAT, Record
+from jaxrepro.runner.record import Record
 from jaxrepro.runner.scrub import printable
+from jaxrepro.store.lines import NewerFormat, parse_line
 
-_MACHINE_ID = re.compile(r"[\w-]{1,64}", re.ASCII)
+HISTORY = "history"
 
 
 def _file_name(repro: str) -> str:
@@ -26,6 +29,10 @@ class Store:
         self.folder = folder
         self.underlay: Path | None = None  # another store, read with this one and never written
         self._warn = warn
+
+    @property
+    def history(self) -> "Store":
+        return Store(self.folder / HISTORY, self._warn)
 
     def check_writable(self) -> None:
         """Fail before the first run, not after it."""
@@ -67,7 +74,8 @@ class Store:
         """Streamed, file by file. Naming reproducers or a machine saves reading the others."""
         files = None if repros is None else set(map(_file_name, repros))
         seen: set[str] = set()
-        folders = dict.fromkeys(filter(None, (self.underlay, self.folder)))
+        stores = dict.fromkeys(filter(None, (self.underlay, self.folder)))
+        folders = [folder for store in stores for folder in (store / HISTORY, store)]
         pattern = f"runs/{machine or '*'}/*.jsonl"
         for path in (path for folder in folders for path in sorted(folder.glob(pattern))):
             if files is None or path.name in files:
@@ -77,10 +85,10 @@ class Store:
                         seen.add(record["id"])
                         yield record
 
-    def merge(self, others: "list[Store]") -> tuple[int, int]:
+    def merge(self, records: Iterable[Record]) -> tuple[int, int]:
         """Add the runs that are not here yet. Gives how many were new, and how many were not."""
         known, added, had = {record["id"] for record in self.records()}, 0, 0
-        for record in (each for other in others for each in other.records()):
+        for record in records:
             if record["id"] in known:
                 had += 1
             else:
@@ -95,21 +103,13 @@ class Store:
             with path.open("rb") as file:
                 for line in filter(bytes.strip, file):
                     try:
-                        data = json.loads(line, parse_constant=int)
-                        if data["format"] > FORMAT:
-                            newer += 1
-                            continue
-                        if not data.keys() >= Record.__required_keys__:
-                            raise KeyError
-                        # These become a path, and the line may come from anyone's store.
-                        if not _MACHINE_ID.fullmatch(data["machine"]["id"]):
-                            raise ValueError
-                        if not isinstance(data["repro"], str) or not isinstance(data["id"], str):
-                            raise TypeError
-                    except (ValueError, KeyError, TypeError):
+                        record = parse_line(line)
+                    except NewerFormat:
+                        newer += 1
+                    except ValueError:
                         damaged += 1
                     else:
-                        yield cast(Record, data)
+                        yield record
         except OSError as error:
             raise from_os_error(error, "read the results") from error
         if damaged:

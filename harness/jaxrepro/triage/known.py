@@ -80,7 +80,7 @@ def stored_failures(corpus: Iterable[Target]) -> list[tuple[Target, Scene]]:
     """Those that the reproducers state, from the project's reference results."""
     by_name = {target.name: target for target in corpus}
     found = []
-    for record in Store(paths.reference_results_dir()).records(by_name):
+    for record in Store(paths.reference_results_dir()).history.records(by_name):
         if (
             record["signature"]
             and not record["variant"]

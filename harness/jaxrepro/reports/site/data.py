@@ -25,8 +25,12 @@ MAX_LISTED_RUNS = 30
 def _cell_summary(row: Row, release: str, cell: Cell) -> dict[str, Any]:
     endings, jax = cell.endings(), None if release == NO_JAX else release
     outcomes = sorted({outcome for outcome, _ in endings}, key=GRAVEST_FIRST.index)
-    judgements = (judge_ending(row.config, jax, *ending, row.variant) for ending in endings)
+    excuse = cell.counted()[0].excuse
+    may_pass = bool(row.variant or excuse)
+    judgements = (judge_ending(row.config, jax, *ending, may_pass=may_pass) for ending in endings)
     text, surprise = describe_runs(cell.counted()), Judgement.SURPRISE in judgements
+    if excuse:
+        text += f", but {excuse}"
     if measured := measured_cost(row, release):
         text += f", {measured.text}"
         surprise |= measured.shows != measured.cost.covers(jax)

@@ -1,0 +1,47 @@
+"""`jaxrepro keep`"""
+
+from pathlib import Path
+
+import click
+
+from jaxrepro import paths
+from jaxrepro.cli.output import json_option, open_store, print_json, results_option, say
+from jaxrepro.cli.running import named_targets
+from jaxrepro.corpus.targets import load_corpus, load_timings
+from jaxrepro.errors import UsageError
+from jaxrepro.reports.terminal import plural
+from jaxrepro.runner.job import recipe
+from jaxrepro.store.files import Store
+
+
+@click.command("keep")
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@results_option
+@json_option
+def command(names: tuple[str, ...], results: Path | None, as_json: bool) -> None:
+    """Add your runs of reproducers and timings to the committed history, results/history.
+
+    With no NAME it takes them all. Runs of your own scripts, and of code that has changed since,
+    are never taken.
+    """
+    if paths.checkout() is None:
+        raise UsageError(
+            "Only a clone of jaxrepro has a history to add to.",
+            "Run it in a clone, and name your store with --results.",
+        )
+    targets = named_targets(names, None) or [*load_corpus(), *load_timings()]
+    if stranger := next((target for target in targets if not target.is_ours), None):
+        raise UsageError(f"{stranger.name} is not in the corpus.", "`jaxrepro new` adds a script.")
+    if not (store := open_store(results)).folder.is_dir():
+        raise UsageError(f"There is no store at {store.folder}.", "Name one with --results.")
+    current = {(t.name, recipe(t, config)) for t in targets for config in t.facts.configs}
+    (history := Store(paths.reference_results_dir(), say).history).check_writable()
+    added, had = history.merge(
+        record
+        for record in store.records(target.name for target in targets)
+        if (record["repro"], record["recipe"]) in current
+    )
+    if as_json:
+        print_json({"added": added, "already_there": had})
+    else:
+        click.echo(f"Added {plural(added, 'run')} to {history.folder}. Commit it to share them.")
