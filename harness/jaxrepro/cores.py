@@ -1,9 +1,10 @@
-"""Keeps timing runs apart from all other work, across every command that shares a cache."""
+"""Keep timings apart from other work, and GPU jobs from each other, across all commands."""
 
+import os
 import platform
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 from jaxrepro import paths
@@ -11,12 +12,22 @@ from jaxrepro.hashing import digest
 from jaxrepro.locks import lock
 
 
+def _host_locks() -> Path:
+    # Hosts can share a cache, as they share a home folder, and still have cores of their own.
+    return paths.cache_dir() / "locks" / digest(platform.node())
+
+
+def claim_gpu(stop: threading.Event) -> AbstractContextManager[None]:
+    """jax takes three quarters of each GPU's memory as it starts, so two jobs cannot share one."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return lock(_host_locks() / f"gpu-{digest(visible)}", stop=stop)
+
+
 @contextmanager
 def claim_cores(
     *, alone: bool, stop: threading.Event | None = None, folder: Path | None = None
 ) -> Iterator[None]:
-    # Hosts can share a cache, as they share a home folder, and still have cores of their own.
-    folder = folder or paths.cache_dir() / "locks" / digest(platform.node())
+    folder = folder or _host_locks()
     with ExitStack() as held:
         # Whoever waits keeps the gate, so that a stream of ordinary jobs cannot starve a timing.
         with lock(folder / "gate", stop=stop):

@@ -16,6 +16,7 @@ from jaxrepro.errors import Cancelled, CannotInstall, JaxreproError, Trouble
 from jaxrepro.runner.applicability import reason_to_skip
 from jaxrepro.runner.job import Job, Overrides, Place
 from jaxrepro.runner.record import Record
+from jaxrepro.runner.recording import scrubber_for
 from jaxrepro.runner.run import run_job
 from jaxrepro.store.files import Store
 from jaxrepro.sweep.executor import Executor
@@ -94,7 +95,7 @@ class Lab:
             record = self._run_and_store(self.job(place))
         except CannotInstall as trouble:
             self.budget.used -= 1
-            return trouble
+            return CannotInstall(scrubber_for(self.job(place)).text(trouble.cause))
         self._seconds.append(record["wall_s"])
         return record
 

@@ -11,7 +11,7 @@ from jaxrepro.cli.running import RunsSomething, one_target, running_options
 from jaxrepro.errors import Trouble
 from jaxrepro.guard.findings import ADVICE, Finding
 from jaxrepro.reports.terminal import plural
-from jaxrepro.runner.hook import ProcessLog
+from jaxrepro.runner.hook import ProcessLog, imported_jax
 from jaxrepro.runner.job import Job, Overrides
 from jaxrepro.runner.probe import Probe
 from jaxrepro.runner.record import describe
@@ -67,7 +67,7 @@ def command(
             click.echo(printable(f"{finding}\n    {source}"))
     if record["outcome"] != "pass":
         say(f"The run ended in {describe(record)}; later hazards went unseen. {record['message']}")
-    elif not any("jax_file" in log.facts for log in logs):
+    elif not imported_jax(logs):
         say("The run never imported jax.")
     say(f"{plural(len(sources), 'hazard')} found with jax {record['jax']}.")
     return int(bool(sources) or record["outcome"] not in ("pass", "skip"))

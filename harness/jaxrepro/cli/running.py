@@ -143,5 +143,4 @@ def command_as_typed() -> str:
             ("--results=", "--out=", "--scheduler=")
         ):
             words.append(word)
-    scrub = Scrubber()
-    return shell_line(scrub.assignment(word) for word in words)
+    return shell_line(Scrubber().words(words))

@@ -116,9 +116,7 @@ def _new_report_path(out: Path) -> Path:
 @click.option(
     "--repeat",
     type=click.IntRange(1),
-    default=10,
-    show_default=True,
-    help="Passes that make it healthy.",
+    help="Passes that make it healthy.  [default: 10, or as many as take a minute]",
 )
 @click.option(
     "--releases", metavar="SPEC", default="all", show_default=True, help="Those to search, or none."
@@ -138,7 +136,7 @@ def command(
     config: str | None,
     out: Path,
     archive: bool,
-    repeat: int,
+    repeat: int | None,
     releases: str,
     workarounds: bool,
     max_time: float,
@@ -149,7 +147,8 @@ def command(
 ) -> int:
     """Diagnose a hang or crash, find the releases and a cure, and write a report to file.
 
-    A run that is not deadlocked is called a hang after 60 s unless --timeout says otherwise.
+    A run that is not deadlocked is called a hang 60 s after it last printed, logged or saved
+    anything, or else at --timeout.
     Nothing is sent anywhere.
     """
     show: Callable[[str], None] = say if as_json else click.echo
@@ -166,7 +165,7 @@ def command(
         target, chosen = one_target(name, shell_command, config)
         place = one_place(version, python, overrides)
         if not (overrides.timeout_s or chosen.timeout or target.is_ours):
-            overrides = replace(overrides, timeout_s=DEFAULT_TIMEOUT_S)
+            overrides = replace(overrides, timeout_s=DEFAULT_TIMEOUT_S, waits_while_advancing=True)
         job = Job(target, place if target.facts.uses_jax or python else None, chosen, overrides)
         searched = [] if releases == "none" else select(load_table(), releases)
         (store := open_store(results)).check_writable()
@@ -192,7 +191,8 @@ def command(
             write_archive(bundle, case, markdown, log, Path(dumps))
     for note in case.notes:
         show(f"Note: {note}")
-    show(f"The report, with every stack: {report}" + (f", and {bundle}" if bundle else ""))
+    heading = "The report, with every stack" if case.scene else "Nothing to file. What was run"
+    show(f"{heading}: {report}" + (f", and {bundle}" if bundle else ""))
     if as_json:
         print_json(_as_json(case, report, bundle))
     return status

@@ -30,8 +30,7 @@ from jaxrepro.errors import (
 )
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.record import Record
-from jaxrepro.runner.recording import shareable_target
-from jaxrepro.runner.scrub import Scrubber
+from jaxrepro.runner.recording import scrubber_for, shareable_target
 from jaxrepro.store.files import Store
 from jaxrepro.sweep.pool import Done, Event, Notice, NotRun
 
@@ -59,7 +58,6 @@ class Cluster:
         self._workers: dict[str, Survey] = {}
         self._threads = 0
         self._called_at = 0.0
-        self._scrub = Scrubber()
 
     def run(self, jobs: Sequence[Job], sweep: str | None = None) -> Generator[Event, None, None]:
         for job in {(job.target.name, id(job.place)): job for job in jobs}.values():
@@ -124,7 +122,7 @@ class Cluster:
             return NotRun(job, result)
         if isinstance(result, JaxreproError):
             raise result
-        result["key"], result["target"] = job.key, shareable_target(job.target, self._scrub)
+        result["key"], result["target"] = job.key, shareable_target(job.target, scrubber_for(job))
         if sweep:
             result["sweep"] = sweep
         self._store.append(result)

@@ -20,6 +20,7 @@ import time
 PR_SET_PDEATHSIG = 1
 PR_SET_CHILD_SUBREAPER = 36
 GRACE_S = 0.2  # lets helpers such as multiprocessing's resource tracker finish by themselves
+TIDY_S = 3.0
 GIVE_UP_S = 10.0  # a process stuck in a driver, or run through sudo, cannot be killed
 
 
@@ -74,16 +75,30 @@ def children() -> list[int]:
     return found
 
 
-def kill_everything(root: int, statuses: dict[int, int]) -> None:
-    # The group may live on after its leader; where there is no /proc, it is all that we have.
+def is_resource_tracker(pid: int) -> bool:
+    with contextlib.suppress(OSError), open(f"/proc/{pid}/cmdline", "rb") as command:
+        return b".resource_tracker import main" in command.read()
+    return False
+
+
+def signal_group(root: int, number: int) -> None:
     with contextlib.suppress(OSError):
-        os.killpg(root, signal.SIGKILL)
-    deadline = time.monotonic() + GIVE_UP_S
-    while reap(statuses) and time.monotonic() < deadline:
+        os.killpg(root, number)
+
+
+def kill_everything(root: int, statuses: dict[int, int]) -> None:
+    """Python's resource tracker goes last: once alone, it frees the run's shared memory."""
+    began = time.monotonic()
+    # The group may live on after its leader; where there is no /proc, it is all that we have.
+    signal_group(root, signal.SIGSTOP if os.path.isdir("/proc/self") else signal.SIGKILL)
+    while reap(statuses) and (waited := time.monotonic() - began) < GIVE_UP_S:
+        if waited > TIDY_S:
+            signal_group(root, signal.SIGKILL)
         # Only our own unreaped children, whose ids cannot be reused. Theirs become ours next.
         for pid in children():
+            may_tidy = waited <= TIDY_S and is_resource_tracker(pid)
             with contextlib.suppress(OSError):
-                os.kill(pid, signal.SIGKILL)
+                os.kill(pid, signal.SIGCONT if may_tidy else signal.SIGKILL)
         time.sleep(0.002)
 
 

@@ -43,6 +43,7 @@ class KeptProcess:
     ) -> None:
         """`scratch` is a folder for the keeper to remove if the harness dies."""
         self.ending: Ending | None = None
+        self.last_output_at = 0.0
         self._program = argv[0]
         self._on_output = on_output
         self._report = b""
@@ -109,6 +110,7 @@ class KeptProcess:
             if key.data == _REPORT:
                 self._take_report(data)
             elif data:
+                self.last_output_at = time.monotonic()
                 self._on_output(key.data, data)
 
     def _take_report(self, data: bytes) -> None:

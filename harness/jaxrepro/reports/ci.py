@@ -10,6 +10,7 @@ from jaxrepro.reports import markdown as md
 from jaxrepro.reports.details import record_text
 from jaxrepro.reports.summary import cell_text, legend, totals
 from jaxrepro.runner.record import NO_JAX, config_label, describe
+from jaxrepro.runner.recording import scrubber_for
 from jaxrepro.runner.scrub import printable
 from jaxrepro.sweep.judge import Judgement, judge
 from jaxrepro.sweep.pool import Done, NotRun
@@ -20,6 +21,10 @@ MAX_COLUMNS = 12
 
 def _xml_text(text: str) -> str:
     return printable(text).replace("\ufffe", "").replace("\uffff", "")
+
+
+def _why_not_run(event: NotRun) -> str:
+    return scrubber_for(event.job).text(event.trouble.cause)
 
 
 def _headline(run: Done) -> str:
@@ -44,7 +49,7 @@ def junit_xml(runs: Sequence[Done], not_run: Sequence[NotRun]) -> str:
             suites[release], "testcase", classname=_xml_text(job.target.name), name=name, time="0"
         )
         if isinstance(event, NotRun):
-            ElementTree.SubElement(case, "error", message=_xml_text(event.trouble.cause))
+            ElementTree.SubElement(case, "error", message=_xml_text(_why_not_run(event)))
             continue
         record, judgement = event.record, judge(job.config, event.record)
         case.set("time", f"{record['wall_s']:.3f}")
@@ -97,6 +102,6 @@ def markdown_summary(
         parts.append(f"<details><summary>The run</summary>\n\n{details}\n\n</details>")
     if len(surprises) > MAX_DETAILED:
         parts.append(f"And {len(surprises) - MAX_DETAILED} more surprises.")
-    for cause, count in Counter(event.trouble.cause for event in not_run).items():
+    for cause, count in Counter(map(_why_not_run, not_run)).items():
         parts.append(f"{count} did not run. {md.plain(cause)}")
     return "\n\n".join(parts) + "\n"

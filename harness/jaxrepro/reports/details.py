@@ -38,8 +38,9 @@ def stack_lines(stacks: Sequence[Stack]) -> Iterator[str]:
     for stack in stacks:
         title = "main thread" if stack["thread"] == "main" else stack["thread"]
         process = f"process {stack['process']}, " if several else ""
+        name = f" {stack['name']!r}" if "name" in stack else ""
         failed = " (failed here)" if stack.get("culprit") else ""
-        yield f"{process}{title}{failed}, innermost first:"
+        yield f"{process}{title}{name}{failed}, innermost first:"
         for frame in stack["frames"]:
             mark = ">" if "source" in frame else " "
             yield f"  {mark} {frame['file']}:{frame['line']} in {frame['function']}"
@@ -60,6 +61,11 @@ def native_lines(stacks: Sequence[NativeStack]) -> Iterator[str]:
         yield from (f"    {frame}" for frame in stack["frames"])
 
 
+def stuck_text(record: Record) -> str:
+    line = record.get("stuck_at")
+    return f"{line['file']}:{line['line']}: {line.get('source', '')}" if line else ""
+
+
 def _pairs(values: dict[str, object], between: str = "=") -> str:
     return " ".join(f"{name}{between}{value}" for name, value in values.items())
 
@@ -70,6 +76,7 @@ def record_text(record: Record) -> str:
     facts = {
         "message": record["message"],
         "signature": record["signature"],
+        "stuck at": stuck_text(record),
         "notes": "; ".join(record["notes"]),
         "took": f"{record['wall_s']:.2f} s wall, {record['cpu_s']:.2f} s CPU, "
         f"{record['peak_rss_mb']:.0f} MB at peak",

@@ -8,6 +8,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from jaxrepro.reports.details import stuck_text
 from jaxrepro.reports.terminal import STYLES, plural, print_columns
 from jaxrepro.runner.record import NO_JAX, config_label, describe
 from jaxrepro.sweep.judge import Judgement, judge, why_pass_says_nothing
@@ -99,7 +100,8 @@ def _print_surprises(out: Console, surprises: Sequence[Done], show_command: str)
         where = f"{record['repro']} {config_label(record)} on {record['jax'] or NO_JAX}"
         expected = run.job.config.expected_text(record["jax"])
         out.print(f"! {where}: {describe(record)}, expected {expected}", style="bold red")
-        for line in filter(None, [record["message"].partition("\n")[0], *record["notes"]]):
+        lines = [record["message"].partition("\n")[0], stuck_text(record), *record["notes"]]
+        for line in filter(None, lines):
             out.print(f"    {line}")
         out.print(f"    {show_command} {record['id']}")
     if len(distinct) > MAX_LISTED:

@@ -10,7 +10,7 @@ from pathlib import Path
 from jaxrepro.reports import markdown as md
 from jaxrepro.reports import triage_text as text
 from jaxrepro.reports.bisect_answer import change_lines, evidence_table
-from jaxrepro.runner.scrub import Scrubber
+from jaxrepro.runner.scrub import Scrubber, printable
 from jaxrepro.runner.variables import settings_in
 from jaxrepro.triage.case import Case
 from jaxrepro.units import MIB
@@ -36,7 +36,7 @@ def _allowed_info(info: str, scrub: Scrubber) -> str:
     for line in info.partition("| Processes:")[0].splitlines():
         variable = re.match(r"([A-Z_][A-Z0-9_]*)=", line)
         if not variable or settings_in({variable[1]: ""}):
-            lines.append(scrub.assignment(line) if variable else scrub.text(line))
+            lines.append(scrub.text(line))
     return re.sub(r"node='[^']*'", "node='<host>'", "\n".join(lines))
 
 
@@ -74,7 +74,10 @@ def report_markdown(case: Case, command: str) -> str:
         *_findings(case),
     ]
     if case.source is not None:
-        parts += ["**The script**", _clipped(scrub.text(case.source), 20_000, "python")]
+        parts += [
+            "**The script**",
+            _clipped(printable(scrub.source(case.source)), 20_000, "python"),
+        ]
     if case.scene and case.scene.stacks:
         parts.append(_folded("Stacks", _clipped("\n".join(text.all_stacks(case)), 18_000)))
     if case.failure and case.failure["output"].strip():
@@ -112,7 +115,7 @@ def write_archive(path: Path, case: Case, report: str, log: str, dumps: Path) ->
         add("runs.jsonl", "".join(json.dumps(record) + "\n" for record in case.runs))
         add("output.log", scrub.text(log))
         if case.source is not None:
-            add("script.py", scrub.text(case.source))
+            add("script.py", scrub.source(case.source))
         if case.scene:
             add("stacks.txt", "\n".join(text.all_stacks(case)))
         room = MAX_DUMPS

@@ -19,6 +19,8 @@ def what_happens(case: Case) -> str:
     if scene is None:
         if case.runs and case.runs[-1]["outcome"] == "skip":
             return f"It skipped{where}: {case.runs[-1]['message']}"
+        if case.was_advancing and not case.runs:
+            return "It was still advancing when the time ran out, so there is no verdict."
         return f"It passed {plural(case.passes, 'time')}{where}." if case.runs else "No run ended."
     what = f"{scene.outcome} ({scene.kind})" if scene.kind else scene.outcome
     if not case.runs:

@@ -1,62 +1,110 @@
 """Gather what a finished run left behind into the evidence for its verdict."""
 
-import itertools
-import os
 import re
-import tokenize
+from dataclasses import dataclass
 
-from jaxrepro.runner.hook import HOOK_DIR, ProcessLog
+from jaxrepro.runner.hook import ProcessLog
 from jaxrepro.runner.scrub import Scrubber
+from jaxrepro.runner.standstill import Standstill
+from jaxrepro.runner.tidy import tidy_stack
 from jaxrepro.runner.watch import Watched
 from jaxrepro.verdict.deadlock import is_busy
 from jaxrepro.verdict.outcome import Evidence, Raised
-from jaxrepro.verdict.stacks import Frame, Stack, parse_dump
+from jaxrepro.verdict.stacks import Frame, Stack, numbered, parse_dump
 
 MAX_STACKS = 200
 _FATAL = "Fatal Python error"
-_LIBRARY = re.compile(r".*/(?:site|dist)-packages/(.+)|.*/lib(?:64)?/(python3[\d.t]+/.+)")
+_TIMEOUT_COMMAND_FIRED = 124
+_WATCHDOG_FIRED = re.compile(r"^Timeout \([\d:.]+\)!\n(Thread 0x.*\n|  .*\n|\n)+\Z", re.MULTILINE)
+_INNER_TRACEBACK = re.compile(r"Traceback \(most recent call last\):\n(?: .*\n)+")
 
 
-def _source_line(file: str, line: int) -> str:
-    try:
-        with tokenize.open(file) as source:
-            return next(itertools.islice(source, max(line - 1, 0), None), "").strip()[:200]
-    except (OSError, SyntaxError, ValueError):
-        return ""
+@dataclass(frozen=True)
+class Remains:
+    """Everything that was seen of one run."""
+
+    status: int | None  # None when we ended it
+    watched: Watched
+    standstill: Standstill
+    logs: list[ProcessLog]
+    output: str
+
+    @property
+    def script(self) -> ProcessLog | None:
+        """The Python that we started, or else the last one that the command's shell did."""
+        pids = {log.pid for log in self.logs}
+        tops = [log for log in self.logs if log.facts.get("parent") not in pids]
+        if tops and tops[0].facts.get("parent") == self.watched.keeper_pid:
+            return tops[0]
+        return tops[-1] if tops else None
+
+    @property
+    def time_limit_log(self) -> ProcessLog | None:
+        """That of the process whose own time limit made the run fail, if one did."""
+        if self.status:
+            return next((log for log in self.logs if self._ended_by_own_limit(log)), None)
+        return None
+
+    def _ended_by_own_limit(self, log: ProcessLog) -> bool:
+        if log.facts.get("under_timeout") and self.status == _TIMEOUT_COMMAND_FIRED:
+            return bool(log.text("limit")) or log is self.script
+        if not (limit := log.facts.get("time_limit")):
+            watchdog = self.status == 1 and _WATCHDOG_FIRED.search(self.output)
+            return bool(watchdog) and not log.facts.get("finished")
+        # An alarm whose exception the program caught, and got over, is not why it failed.
+        raised, uncaught = limit["raised"], log.facts.get("exception") or {}
+        return (
+            raised is None
+            or all(uncaught.get(key) == raised[key] for key in ("type", "message"))
+            or f"{raised['type']}: {raised['message']}" in self.output
+        )
 
 
-def tidy_stack(stack: Stack, scrub: Scrubber) -> Stack:
-    """Shorten library paths, and give the user's own frames their source."""
-    frames = []
-    for frame in stack["frames"]:
-        file, line, function = frame["file"], frame["line"], frame["function"]
-        if os.path.dirname(file) == str(HOOK_DIR):
-            continue
-        if library := _LIBRARY.fullmatch(file):
-            frames.append(Frame(file=library[1] or library[2], line=line, function=function))
-        elif file.startswith("<"):
-            frames.append(Frame(file=scrub.text(file), line=line, function=function))
+def _dumped_stacks(remains: Remains, log: ProcessLog, process: int) -> dict[int, Stack]:
+    # A dump that we asked for can itself crash a running thread; that is not the bug.
+    ours = "dump" if remains.status is None else "limit" if remains.time_limit_log else "fatal"
+    main = log.facts.get("main_thread")
+    dumps = [
+        parse_dump(log.text(suffix), process, main, fatal=suffix == "fatal")
+        for suffix in ([ours, "exit"] if log is remains.script else [ours])
+    ]
+    # Late in an exit, the threads are already gone from Python's books.
+    return max(dumps, key=lambda dump: any(stack["frames"] for stack in dump.values()))
+
+
+def _outside_stacks(standstill: Standstill, pid: int, process: int) -> dict[int, Stack]:
+    found = sorted(standstill.read_from_outside[pid].items())
+    return numbered({tid: Stack(process=process, thread="", frames=f) for tid, f in found}, pid)
+
+
+def stacks_by_thread(remains: Remains) -> list[tuple[int | None, Stack]]:
+    """Each with the kernel's id of its thread, where that is known. The script's come first."""
+    standstill, script = remains.standstill, remains.script
+    logs = {log.pid: log for log in sorted(remains.logs, key=lambda log: log is not script)}
+    found: list[tuple[int | None, Stack]] = []
+    for pid in {**logs, **standstill.read_from_outside}:
+        log, process = logs.get(pid), found[-1][1]["process"] + 1 if found else 0
+        threads: list[tuple[int | None, Stack]]
+        if log is None or pid in standstill.read_from_outside:
+            threads = list(_outside_stacks(standstill, pid, process).items())
         else:
-            source = scrub.text(_source_line(file, line)) if os.path.isfile(file) else ""
-            short = scrub.text(file).removeprefix("./")
-            frames.append(Frame(file=short, line=line, function=function, source=source))
-    return {**stack, "frames": frames}
+            dumped = _dumped_stacks(remains, log, process).items()
+            threads = [(standstill.thread_id(log, ident), stack) for ident, stack in dumped]
+        for tid, stack in threads:
+            if tid in standstill.waits_on:
+                stack["waits_on"] = standstill.waits_on[tid]
+            if log and tid in log.threads and tid != pid:
+                stack["name"] = log.threads[tid].name
+        found += threads
+    return found
 
 
-def _stacks(logs: list[ProcessLog], output: str, *, stopped: bool) -> list[Stack]:
-    stacks: list[Stack] = []
-    for log in logs:
-        process = stacks[-1]["process"] + 1 if stacks else 0
-        # A dump that we asked for can itself crash a running thread; that is not the bug.
-        suffixes = ["dump" if stopped else "fatal"] + ["exit"] * (log is logs[0])
-        main = log.facts.get("main_thread")
-        dumps = [parse_dump(log.text(s), process, main, fatal=s == "fatal") for s in suffixes]
-        # Late in an exit, the threads are already gone from Python's books.
-        stacks += max(dumps, key=lambda dump: any(stack["frames"] for stack in dump))
-    if not stacks and _FATAL in output:
-        # The script, or pytest, pointed faulthandler at stderr.
-        stacks = parse_dump(output[output.rindex(_FATAL) :], 0, None, fatal=True)
-    return stacks[:MAX_STACKS]
+def _printed_stacks(output: str) -> list[Stack]:
+    """Those in the output: the script, or pytest, may have pointed faulthandler at stderr."""
+    if _FATAL in output:
+        return list(parse_dump(output[output.rindex(_FATAL) :], 0, None, fatal=True).values())
+    watchdog = _WATCHDOG_FIRED.search(output)
+    return list(parse_dump(watchdog[0], 0, None, fatal=False).values()) if watchdog else []
 
 
 def _raised(log: ProcessLog, scrub: Scrubber) -> Raised | None:
@@ -64,36 +112,31 @@ def _raised(log: ProcessLog, scrub: Scrubber) -> Raised | None:
         return None
     frames = [Frame(file=file, line=line, function=name) for file, line, name in error["frames"]]
     stack = Stack(process=0, thread="main", frames=frames, culprit=True)
-    return Raised(error["type"], error["message"], error["assertion"], tidy_stack(stack, scrub))
+    # XLA wraps a callback's exception in its own, traceback and all.
+    message = _INNER_TRACEBACK.sub("", error["message"])
+    return Raised(error["type"], message, error["assertion"], tidy_stack(stack, scrub))
 
 
-def _main_script(logs: list[ProcessLog], keeper_pid: int) -> ProcessLog | None:
-    """The Python that we started, or else the last one that the command's shell did."""
-    pids = {log.pid for log in logs}
-    tops = [log for log in logs if log.facts.get("parent") not in pids]
-    if tops and tops[0].facts.get("parent") == keeper_pid:
-        return tops[0]
-    return tops[-1] if tops else None
-
-
-def gather(
-    status: int | None, watched: Watched, logs: list[ProcessLog], output: str, scrub: Scrubber
-) -> Evidence:
-    script = _main_script(logs, watched.keeper_pid)
-    ordered = sorted(logs, key=lambda log: log is not script)
+def gather(remains: Remains, given_xla_flags: str, scrub: Scrubber) -> Evidence:
+    status, watched, script = remains.status, remains.watched, remains.script
     # A shell's Python can be long done while the command hangs in something else.
     alive = script is not None and (
         script.pid in watched.pids or status is not None or not watched.pids
     )
-    stacks = _stacks(ordered, output, stopped=status is None) if status != 0 else []
+    stacks = []
+    if status != 0:
+        stacks = [stack for _, stack in stacks_by_thread(remains)]
+        stacks = stacks or _printed_stacks(remains.output)
     return Evidence(
         status=status,
         stopped_for=watched.stopped_for,
         busy=is_busy(list(watched.samples)),
         script_finished=bool(script and alive and script.facts.get("finished")),
         raised=_raised(script, scrub) if script else None,
-        refused=next((log.facts["skip"] for log in logs if "skip" in log.facts), None),
-        child_crashed=_FATAL in output or any(log.text("fatal") for log in logs),
-        output=output,
-        stacks=[tidy_stack(stack, scrub) for stack in stacks],
+        refused=next((log.facts["skip"] for log in remains.logs if "skip" in log.facts), None),
+        child_crashed=_FATAL in remains.output or any(log.text("fatal") for log in remains.logs),
+        own_time_limit=remains.time_limit_log is not None,
+        given_xla_flags=given_xla_flags,
+        output=remains.output,
+        stacks=[tidy_stack(stack, scrub) for stack in stacks[:MAX_STACKS]],
     )

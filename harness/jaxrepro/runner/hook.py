@@ -1,39 +1,58 @@
-"""Our side of child/sitecustomize.py: switch it on, ask it for stacks, read what it wrote."""
+"""Our side of the start-up hook in child/: switch it on, ask it for stacks, read what it wrote."""
 
 import ast
 import contextlib
 import os
 import signal
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from jaxrepro.corpus.facts import Config
 from jaxrepro.runner import procfs
+from jaxrepro.runner.job import Job
 
 HOOK_DIR = Path(__file__).with_name("child")
 # A real-time signal, because scripts and schedulers have uses for SIGUSR1 and SIGUSR2.
 DUMP_SIGNAL = int(getattr(signal, "SIGRTMAX", signal.SIGUSR2 + 2)) - 2
 DUMP_PATIENCE_S = 3.0
-# Among the options: flags to add once jax is imported, after the script has set its own.
-LATE_XLA_FLAGS = "XLA_FLAGS"
 NO_JAX_IMPORT = "it never imported jax, so no option was set"
 CHANGED_BY_SCRIPT = "the script itself changed"
+# Those that every run has. Each is a module in child/_jaxrepro_hook/collectors.
+COLLECTORS = (
+    "process",
+    "stacks",
+    "ending",
+    "threads",
+    "signals",
+    "time_limits",
+    "feeds",
+    "settings",
+)
 _MAX_LOG = 4 * 2**20
 
 
-def with_hook(variables: Mapping[str, str], folder: Path, config: Config) -> dict[str, str]:
+def with_hook(variables: Mapping[str, str], folder: Path, job: Job) -> dict[str, str]:
     search_path = filter(None, (str(HOOK_DIR), variables.get("PYTHONPATH")))
     return dict(
         variables,
         PYTHONPATH=os.pathsep.join(search_path),
         JAXREPRO_RUN_DIR=str(folder),
+        JAXREPRO_COLLECTORS=" ".join((*COLLECTORS, *job.collectors)),
         JAXREPRO_DUMP_SIGNAL=str(DUMP_SIGNAL),
-        JAXREPRO_OPTIONS=ascii(config.options),
-        JAXREPRO_STATED=" ".join(config.env),
+        JAXREPRO_TRACER=str(os.getpid()),
+        JAXREPRO_OPTIONS=ascii(job.config.options),
+        JAXREPRO_XLA_FLAGS=" ".join(job.late_xla_flags),
+        JAXREPRO_STATED=" ".join(job.config.env),
     )
+
+
+class PythonThread(NamedTuple):
+    ident: int
+    name: str
+    daemon: bool
 
 
 @dataclass
@@ -43,6 +62,12 @@ class ProcessLog:
     folder: Path
     pid: int
     facts: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def threads(self) -> dict[int, PythonThread]:
+        """Those that Python started, by the kernel's id."""
+        told = (each for each in self.facts.items() if each[0].startswith("thread "))
+        return {int(key.removeprefix("thread ")): PythonThread(*facts) for key, facts in told}
 
     def text(self, suffix: str) -> str:
         try:
@@ -64,12 +89,13 @@ def read_logs(folder: Path) -> list[ProcessLog]:
     return sorted(logs, key=lambda log: log.facts.get("started", 0))
 
 
-def notes_on_settings(logs: list[ProcessLog], config: Config) -> Iterator[str]:
-    """Say so when what the record names was not what was in force."""
-    if config.options and not any("jax_file" in log.facts for log in logs):
-        yield NO_JAX_IMPORT
-    if changed := sorted({name for log in logs for name in log.facts.get("changed", ())}):
-        yield f"{CHANGED_BY_SCRIPT} {', '.join(changed)}"
+def imported_jax(logs: list[ProcessLog]) -> bool:
+    return any("jax_file" in log.facts for log in logs)
+
+
+def changed_by_script(logs: list[ProcessLog]) -> list[str]:
+    """The variables and options that we set, and that the program set otherwise."""
+    return sorted({name for log in logs for name in log.facts.get("changed", ())})
 
 
 def _still_in_their_session(folder: Path) -> list[int]:
@@ -82,17 +108,32 @@ def _still_in_their_session(folder: Path) -> list[int]:
     return found
 
 
+def _will_dump(log: ProcessLog) -> bool:
+    """Without our handler the signal would kill it, and without our file spoil one of its own."""
+    if DUMP_SIGNAL in log.facts.get("handled_signals", ()):
+        return False
+    if not procfs.available():
+        return True
+    caught = procfs.signal_set(str(log.pid), "SigCgt")
+    if caught is not None and DUMP_SIGNAL not in caught:
+        return False
+    try:
+        return os.path.realpath(log.folder / f"{log.pid}.dump") in procfs.open_paths(log.pid)
+    except PermissionError:
+        return caught is not None
+
+
 def request_stacks(folder: Path, pids: list[int], pause: Callable[[float], object]) -> None:
     """Make each Python process dump its threads, and wait until all have."""
-    dumps = []
-    for pid in pids if procfs.available() else _still_in_their_session(folder):
-        dump = folder / f"{pid}.dump"
+    dumps, living = [], pids if procfs.available() else _still_in_their_session(folder)
+    for log in read_logs(folder):
+        dump = folder / f"{log.pid}.dump"
         with contextlib.suppress(OSError):
-            # Without our handler the signal would kill it.
-            handles = not procfs.available() or DUMP_SIGNAL in procfs.caught_signals(pid)
-            if dump.exists() and handles:
-                os.kill(pid, DUMP_SIGNAL)
-                os.kill(pid, signal.SIGCONT)
+            if log.pid in living and dump.exists() and _will_dump(log):
+                os.kill(log.pid, DUMP_SIGNAL)
+                # A stopped process must go on to answer, but no handler of its own may run.
+                if signal.SIGCONT not in log.facts.get("handled_signals", ()):
+                    os.kill(log.pid, signal.SIGCONT)
                 dumps.append(dump)
     deadline, before = time.monotonic() + DUMP_PATIENCE_S, None
     while dumps and time.monotonic() < deadline:

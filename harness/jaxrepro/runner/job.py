@@ -4,13 +4,16 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from packaging.version import Version
+
 from jaxrepro.corpus.facts import Config, OptionValue
 from jaxrepro.corpus.targets import Target
 from jaxrepro.environments.environment import Environment
 from jaxrepro.environments.project import Project
 from jaxrepro.environments.spec import EnvSpec, spec_for
 from jaxrepro.hashing import digest
-from jaxrepro.machine import total_memory
+from jaxrepro.machine import instruction_limit, this_machine, total_memory
+from jaxrepro.processor import FIRST_JAXLIB_WITH_MAX_ISA
 from jaxrepro.releases.table import Release
 from jaxrepro.runner.variables import inherited_settings
 
@@ -25,6 +28,7 @@ Place = Release | Environment  # where a job runs: on a release, or in the user'
 class Limits:
     timeout_s: float
     memory: int
+    waits_while_advancing: bool = False  # the timeout counts from the last visible advance
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ class Overrides:
     timeout_s: float | None = None
     memory: int | None = None
     projects: tuple[Project, ...] = ()
+    xla_flags: tuple[str, ...] = ()  # added once jax is imported, after the script's own
+    waits_while_advancing: bool = False
 
     def applied_to(self, config: Config) -> Config:
         return replace(
@@ -85,7 +91,42 @@ class Job:
 
     @cached_property
     def limits(self) -> Limits:
-        return limits_of(self.target, self.config)
+        patient = self.overrides.waits_while_advancing
+        return replace(limits_of(self.target, self.config), waits_while_advancing=patient)
+
+    @property
+    def collectors(self) -> tuple[str, ...]:
+        """Those of the start-up hook that only some runs have."""
+        wanted = {
+            "running_test": self.target.command,
+            "hazards": "JAXREPRO_GUARD" in self.config.env,
+        }
+        return tuple(name for name, is_wanted in wanted.items() if is_wanted)
+
+    @property
+    def needs_the_hook(self) -> bool:
+        """Whether it has settings that only the start-up hook can put in force."""
+        return bool(self.config.options or self.overrides.xla_flags)
+
+    @property
+    def late_xla_flags(self) -> tuple[str, ...]:
+        limit, jaxlib = instruction_limit(), self.environment.jaxlib
+        if limit and jaxlib and Version(jaxlib) >= Version(FIRST_JAXLIB_WITH_MAX_ISA):
+            return limit.xla_flag, *self.overrides.xla_flags
+        return self.overrides.xla_flags
+
+    @cached_property
+    def may_use_gpu(self) -> bool:
+        if not this_machine()["gpus"]:
+            return False
+        variables = inherited_settings(self.target, self.shell) | self.config.env
+        if self.target.is_ours:  # these choose the CPU themselves, unless told otherwise
+            return "gpu" in self.config.needs or variables.get("JAX_PLATFORMS", "cpu") != "cpu"
+        if variables.get("JAX_PLATFORMS") == "cpu" or variables.get("CUDA_VISIBLE_DEVICES") == "":
+            return False
+        if isinstance(environment := self.environment, Environment):
+            return any("cuda" in name + version for name, version in environment.packages.items())
+        return any("cuda" in requirement for requirement in environment.requirements)
 
     @property
     def packages(self) -> tuple[str, ...]:
@@ -114,4 +155,11 @@ class Job:
         commit = self.commit[1:] if self.commit else ()
         projects = (project.content for project in self.overrides.projects)
         settings = inherited_settings(self.target, self.shell)
-        return digest(experiment, self.environment.name, settings, *commit, *projects)
+        return digest(
+            experiment,
+            self.environment.name,
+            settings,
+            *commit,
+            *projects,
+            *self.overrides.xla_flags,
+        )

@@ -1,6 +1,10 @@
 """How a job is started: its command line, its folder and its variables."""
 
+import contextlib
 import os
+import re
+import shlex
+import shutil
 import threading
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +13,16 @@ from jaxrepro.environments.build import compile_bytecode
 from jaxrepro.environments.environment import Environment
 from jaxrepro.environments.project import unpack
 from jaxrepro.releases.checkout import Checkout
+from jaxrepro.runner.hook import HOOK_DIR
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.variables import child_variables
+
+_PYTHON_NAME = re.compile(r"python[\d.]*")
+_SHIM = """#!/bin/sh
+case "$PYTHONPATH" in {ours}*) ;; *) PYTHONPATH={ours}${{PYTHONPATH:+:$PYTHONPATH}} ;; esac
+export PYTHONPATH
+exec {program} "$@"
+"""
 
 
 @dataclass(frozen=True)
@@ -42,16 +54,46 @@ def _overlay(job: Job, environment: Environment, scratch: Path, stop: threading.
     return tree
 
 
+def _is_python(program: str) -> bool:
+    """Whether it is an interpreter, or a script for one such as pytest."""
+    if _PYTHON_NAME.fullmatch(os.path.basename(program)):
+        return True
+    with contextlib.suppress(OSError), open(program, "rb") as file:
+        start = file.read(512)
+        return start.startswith(b"#!") and b"python" in start
+    return False
+
+
+def _write_shims(command: str, path: str, lasting_path: list[Path], scratch: Path) -> Path:
+    """Stand-ins for the command's Python programs, which put our folders back on PYTHONPATH.
+
+    `PYTHONPATH=. python train.py` would otherwise lose the start-up hook and the user's project.
+    """
+    (folder := scratch / "shims").mkdir()
+    ours = shlex.quote(os.pathsep.join(map(str, lasting_path)))
+    for name in {"python", "python3", "pytest", *re.findall(r"\w[\w.-]{0,99}", command)}:
+        if (program := shutil.which(name, path=path)) and _is_python(program):
+            (folder / name).write_text(
+                _SHIM.format(ours=ours, program=shlex.quote(os.path.abspath(program))),
+                errors="surrogateescape",
+            )
+            (folder / name).chmod(0o755)
+    return folder
+
+
 def prepare(job: Job, environment: Environment, scratch: Path, stop: threading.Event) -> Launch:
     cwd = job.folder or Path.cwd()
     variables = child_variables(job.target, environment, job.config.env, job.shell)
     if job.target.is_ours:
         (cwd := scratch / "work").mkdir()
         variables["TMPDIR"] = str(cwd)  # a killed reproducer cannot tidy up
-    if job.target.command:
-        variables["JAXREPRO_FOLLOW_TESTS"] = "1"
+    lasting_path = [HOOK_DIR]
     if job.commit or job.overrides.projects:
         tree = _overlay(job, environment, scratch, stop)
         for name, folder in (("PYTHONPATH", tree), ("PATH", tree / "bin")):
             variables[name] = os.pathsep.join(filter(None, (str(folder), variables.get(name))))
+        lasting_path.append(tree)
+    if job.target.command:
+        shims = _write_shims(job.target.command, variables["PATH"], lasting_path, scratch)
+        variables["PATH"] = f"{shims}{os.pathsep}{variables['PATH']}"
     return Launch(_argv(job, environment), cwd, variables)

@@ -13,16 +13,20 @@ class Output:
     def __init__(self) -> None:
         self.metrics: dict[str, float] = {}
         self._tail = b""
-        self._cut = False
+        self._cut = self._finished = False
         # Per stream, the line in progress; the leading newline marks that we saw its start.
         self._pending: dict[int, bytes] = {}
 
     def feed(self, stream: int, data: bytes) -> None:
+        if self._finished:
+            return
         self._cut |= len(self._tail) + len(data) > TAIL_BYTES
         self._tail = (self._tail + data[-TAIL_BYTES:])[-TAIL_BYTES:]
         self._scan(stream, data)
 
     def finish(self) -> None:
+        """Take the lines in progress as whole, and ignore whatever comes later."""
+        self._finished = True
         for stream in list(self._pending):
             self._scan(stream, b"\n")
 

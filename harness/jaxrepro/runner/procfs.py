@@ -39,10 +39,10 @@ def thread_ids(pid: int) -> list[int]:
 
 def _children_by_scan(pid: int) -> list[int]:
     found = []
-    for name in filter(str.isdigit, os.listdir("/proc")):
+    for other in all_pids():
         with contextlib.suppress(OSError):
-            if int(stat_fields(name)[1]) == pid:
-                found.append(int(name))
+            if parent(other) == pid:
+                found.append(other)
     return found
 
 
@@ -80,14 +80,32 @@ def proportional_bytes(pid: int) -> int:
     return int(match[1]) * 1024 if match else 0
 
 
-def caught_signals(pid: int) -> set[int]:
-    return signal_set(str(pid), "SigCgt")
+def parent(pid: int) -> int:
+    return int(stat_fields(str(pid))[1])
 
 
-def signal_set(path: str, field: str) -> set[int]:
-    match = re.search(rf"^{field}:\s+(\w+)", read(f"{path}/status"), re.MULTILINE)
-    mask = int(match[1], 16) if match else 0
-    return {bit + 1 for bit in range(64) if mask >> bit & 1}
+def all_pids() -> list[int]:
+    return [int(name) for name in os.listdir("/proc") if name.isdigit()]
+
+
+def bytes_written(pid: int, tid: int) -> int:
+    """By this one thread, to files, pipes and terminals."""
+    return int(read(f"{pid}/task/{tid}/io").partition("wchar:")[2].split()[0])
+
+
+def signal_set(path: str, field: str) -> set[int] | None:
+    """None where the kernel does not say, as under gVisor."""
+    if not (match := re.search(rf"^{field}:\s+(\w+)", read(f"{path}/status"), re.MULTILINE)):
+        return None
+    return {bit + 1 for bit in range(64) if int(match[1], 16) >> bit & 1}
+
+
+def open_paths(pid: int) -> set[str]:
+    found = set()
+    for name in os.listdir(f"/proc/{pid}/fd"):
+        with contextlib.suppress(FileNotFoundError):
+            found.add(os.readlink(f"/proc/{pid}/fd/{name}"))
+    return found
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from jaxrepro.machine import Machine
 from jaxrepro.verdict.native import NativeStack
 from jaxrepro.verdict.outcome import Outcome
 from jaxrepro.verdict.samples import Activity
-from jaxrepro.verdict.stacks import Stack
+from jaxrepro.verdict.stacks import Frame, Stack
 
 FORMAT = 1
 NO_JAX = "no jax"  # stands for the release of a run that has none
@@ -55,6 +55,9 @@ class Record(TypedDict):
     output: str
     starved_s: NotRequired[float]
     tests: NotRequired[list[str]]  # pytest's, that hung, crashed or failed
+    stuck_at: NotRequired[Frame]  # the user's line at which a hang stands still
+    advancing: NotRequired[bool]  # it still was, when the timeout ended it
+    undone: NotRequired[list[str]]  # the variables and options that the script set otherwise
     sweep: NotRequired[str]
     native: NotRequired[list[NativeStack]]  # from triage
     main_thread: NotRequired[Activity]

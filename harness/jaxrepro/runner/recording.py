@@ -2,13 +2,13 @@
 
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 
 from jaxrepro.corpus.targets import Target
 from jaxrepro.environments.environment import Environment
 from jaxrepro.machine import this_machine
-from jaxrepro.runner.hook import LATE_XLA_FLAGS
 from jaxrepro.runner.job import Job, Overrides, limits_of, recipe
 from jaxrepro.runner.record import FORMAT, Record, Settings
 from jaxrepro.runner.scrub import Scrubber, printable
@@ -25,19 +25,30 @@ def now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%f")[:-3] + "Z"
 
 
+def _late_flags(added: Overrides) -> dict[str, str]:
+    return {"XLA_FLAGS": " ".join(added.xla_flags)} if added.xla_flags else {}
+
+
+def scrubber_for(job: Job, places: Mapping[Path, str] | None = None) -> Scrubber:
+    """One that knows the secrets in the job's own variables, options, arguments and packages."""
+    options = {name: str(value) for name, value in job.config.options.items()}
+    words = [job.target.command or "", *job.packages, *job.config.args]
+    return Scrubber(places, job.config.env | options, words)
+
+
 def shareable_flags(added: Overrides, scrub: Scrubber) -> list[str]:
     """The command-line words that give these overrides."""
     pairs = [("--env", f"{name}={value}") for name, value in scrub.variables(added.env).items()]
-    for name, value in added.options.items():
-        pairs.append(("--env" if name == LATE_XLA_FLAGS else "--set", f"{name}={value}"))
+    pairs += [("--set", f"{name}={value}") for name, value in added.options.items()]
+    pairs += [("--env", f"{name}={value}") for name, value in _late_flags(added).items()]
     pairs += [("--with", package) for package in added.packages]
     pairs += [("--with", project.typed) for project in added.projects]
-    if added.timeout_s:
+    if added.timeout_s and not added.waits_while_advancing:
         pairs.append(("--timeout", f"{added.timeout_s:g}"))
     if added.memory:
         pairs.append(("--memory", f"{max(added.memory // MIB, 1)}M"))
     words = [word for pair in pairs for word in pair] + (["--", *added.args] if added.args else [])
-    return [scrub.text(word) for word in words]
+    return scrub.words(words)
 
 
 def shareable_target(target: Target, scrub: Scrubber) -> str:
@@ -48,11 +59,11 @@ def _variant(job: Job, verdict: Verdict, scrub: Scrubber) -> str:
     """How the run departs from the stated configuration, so that it is never taken for it."""
     added, stated = job.overrides, limits_of(job.target, job.stated)
     parts = [f"{name}={value}" for name, value in scrub.variables(added.env).items()]
-    parts += [f"{name}={value}" for name, value in added.options.items()]
+    parts += [f"{name}={value}" for name, value in (added.options | _late_flags(added)).items()]
     parts += [f"with {package}" for package in added.packages]
     parts += [f"with {project.name}" for project in added.projects]
     if added.args:
-        parts.append(shlex.join(added.args))
+        parts.append(shlex.join(scrub.words(added.args)))
     if isinstance(job.place, Environment):
         parts.append("own Python")
     elif job.place and job.place.variant:
@@ -110,9 +121,9 @@ def new_record(
             env=scrub.variables(inherited_settings(target, job.shell) | config.env),
             options={
                 name: scrub.text(value) if isinstance(value, str) else value
-                for name, value in config.options.items()
+                for name, value in (config.options | _late_flags(job.overrides)).items()
             },
-            args=[scrub.text(argument) for argument in config.args],
+            args=scrub.words(config.args),
             flags=shareable_flags(job.overrides, scrub),
         ),
         python=environment.python_version if environment else None,

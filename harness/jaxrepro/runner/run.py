@@ -1,6 +1,5 @@
 """The one way to run something. Sweeps, asv, bisection and triage all come through here."""
 
-import os
 import shutil
 import tempfile
 import threading
@@ -10,33 +9,34 @@ from dataclasses import replace
 from pathlib import Path
 
 from jaxrepro import paths
-from jaxrepro.cores import claim_cores
+from jaxrepro.cores import claim_cores, claim_gpu
 from jaxrepro.environments.cache import lease
 from jaxrepro.environments.environment import Environment
 from jaxrepro.environments.pythons import NoPython
 from jaxrepro.environments.spec import EnvSpec
-from jaxrepro.errors import Interrupted, Trouble, UsageError, from_os_error
+from jaxrepro.errors import Interrupted, from_os_error
 from jaxrepro.processes.kept import KeptProcess
 from jaxrepro.runner.applicability import reason_to_skip
-from jaxrepro.runner.evidence import gather
-from jaxrepro.runner.hook import ProcessLog, notes_on_settings, read_logs, request_stacks, with_hook
+from jaxrepro.runner.evidence import Remains, gather
+from jaxrepro.runner.hook import changed_by_script, imported_jax, read_logs, with_hook
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.launch import prepare
+from jaxrepro.runner.notes import notes_on
 from jaxrepro.runner.output import Output
 from jaxrepro.runner.probe import Probe
 from jaxrepro.runner.record import Record
-from jaxrepro.runner.recording import new_record, now
+from jaxrepro.runner.recording import new_record, now, scrubber_for
 from jaxrepro.runner.scrub import Scrubber, printable
-from jaxrepro.runner.suite import last_test_change, tests_of
+from jaxrepro.runner.standstill import Standstill, collect_stacks, look_at_threads
+from jaxrepro.runner.suite import tests_of
+from jaxrepro.runner.validity import check_that_it_counts
 from jaxrepro.runner.watch import watch
 from jaxrepro.units import MIB
-from jaxrepro.verdict.deadlock import why_timeout_decided
 from jaxrepro.verdict.outcome import Evidence, Verdict, decide
+from jaxrepro.verdict.signature import stuck_line
+from jaxrepro.verdict.stacks import Stack
 
-KEPT_OUTPUT = {"pass": 400, "skip": 400}
-KEPT_OUTPUT_OF_FAILURE = 4000
-_COMMAND_NOT_FOUND = 127
-_NEARLY_FULL = 16 * MIB
+OUTPUT_OF_A_PASS, OUTPUT_OF_A_FAILURE = 400, 4000  # characters that a record keeps
 
 
 def run_job(
@@ -48,12 +48,14 @@ def run_job(
     """Raises Trouble when there is no verdict to give, and Cancelled once `stop` is set."""
     stop = stop or threading.Event()
     if reason := reason_to_skip(job):
-        return new_record(job, Verdict("skip", message=reason), Scrubber())
+        return new_record(job, Verdict("skip", message=reason), scrubber_for(job))
     try:
         with ExitStack() as held:
             environment = job.environment
             if isinstance(environment, EnvSpec):
                 environment = held.enter_context(lease(environment, stop, on_build))
+            if job.may_use_gpu:
+                held.enter_context(claim_gpu(stop))
             held.enter_context(claim_cores(alone=job.alone, stop=stop))
             scratch = Path(tempfile.mkdtemp(prefix="jaxrepro-"))
             held.callback(shutil.rmtree, scratch, ignore_errors=True)
@@ -61,7 +63,7 @@ def run_job(
     except NoPython as missing:
         if job.target.is_ours and not job.target.facts.uses_jax:
             reason = f"{missing.cause} {missing.next_step}"
-            return new_record(job, Verdict("skip", message=reason), Scrubber())
+            return new_record(job, Verdict("skip", message=reason), scrubber_for(job))
         raise
     except OSError as error:
         raise from_os_error(error, f"run {job.target.name}") from error
@@ -72,8 +74,8 @@ def _run_in(
 ) -> Record:
     (logs_folder := scratch / "logs").mkdir()
     launch = prepare(job, environment, scratch, stop)
-    variables = with_hook(launch.variables | probe.variables, logs_folder, job.config)
-    output, started = Output(), now()
+    variables = with_hook(launch.variables | probe.variables, logs_folder, job)
+    output, started, standstill = Output(), now(), Standstill()
 
     def on_output(stream: int, data: bytes) -> None:
         output.feed(stream, data)
@@ -81,10 +83,12 @@ def _run_in(
 
     argv = [*probe.wrapper, *launch.argv]
     with KeptProcess(argv, variables, launch.cwd, on_output, scratch) as process:
-        watched = watch(process, job.limits, stop, lambda: last_test_change(logs_folder))
+        watched = watch(process, job, logs_folder, stop)
         if watched.stopped_for:
+            standstill = look_at_threads(watched, logs_folder)
             probe.on_stuck(watched)
-            request_stacks(logs_folder, watched.pids, process.wait)
+            collect_stacks(standstill, watched, logs_folder, process.wait)
+            output.finish()  # what it prints as it is killed is our doing
         ending = process.kill()
     output.finish()
     if ending.status is None and not watched.stopped_for:
@@ -92,71 +96,67 @@ def _run_in(
     if ending.peak_rss > job.limits.memory:  # between two samples
         watched.stopped_for = "memory"
 
+    # Asking for stacks can wake or kill the job, and that ending is not its own.
+    status = None if watched.stopped_for else ending.status
+    remains = Remains(status, watched, standstill, read_logs(logs_folder), output.tail())
+    probe.on_logs(remains.logs)
+    check_that_it_counts(job, environment, remains, scratch)
+
     places = {environment.prefix: "<env>"} if environment.managed else {}
     if job.folder:
         places[job.folder] = "."
-    scrub = Scrubber(
-        places | {scratch: "<tmp>", paths.corpus_dir(): "repros", paths.timings_dir(): "timings"}
-    )
-    logs = read_logs(logs_folder)
-    probe.on_logs(logs)
-    # Asking for stacks can wake or kill the job, and that ending is not its own.
-    status = None if watched.stopped_for else ending.status
-    evidence = gather(status, watched, logs, output.tail(), scrub)
-    verdict = decide(evidence)
-    _check_that_it_counts(job, environment, evidence, logs, scratch)
-
-    tests = tests_of(logs, verdict, evidence.output)
-    verdict = replace(verdict, message=tests.message or verdict.message)
-    raised = [evidence.raised.stack] if evidence.raised else []
-    stacks = (
-        (raised or evidence.stacks) if verdict.outcome in ("fail", "error") else evidence.stacks
-    )
-    record = new_record(
-        job, verdict, scrub, environment, stacks if verdict.outcome != "skip" else []
-    )
-    notes = [
-        watched.stopped_for == "timeout" and why_timeout_decided(list(watched.samples)),
-        ending.left_behind and "it left processes running, which were ended",
-        *notes_on_settings(logs, job.config),
-        verdict.kind == "SIGKILL" and "the kernel sends SIGKILL when memory runs out",
-    ]
+    places |= {scratch: "<tmp>", paths.corpus_dir(): "repros", paths.timings_dir(): "timings"}
+    scrub = scrubber_for(job, places)
+    record = _judged(job, environment, remains, variables, scrub)
     record["started"] = started
-    record["status"] = status
     record["wall_s"] = round(ending.wall_s, 4)
     record["cpu_s"] = round(ending.cpu_s, 4)
     record["starved_s"] = round(watched.starved_s, 2)
     record["peak_rss_mb"] = round(max(ending.peak_rss, watched.peak_memory) / MIB, 1)
-    record["metrics"] = {printable(name): value for name, value in output.metrics.items()}
-    record["notes"] = [note for note in notes if isinstance(note, str)]
-    if tests.names:
-        record["tests"] = [scrub.text(name) for name in tests.names]
-    kept = KEPT_OUTPUT.get(verdict.outcome, KEPT_OUTPUT_OF_FAILURE)
-    record["output"] = scrub.text(evidence.output)[-kept:]
+    record["metrics"] = {
+        printable(scrub.source(name)): value for name, value in output.metrics.items()
+    }
+    if ending.left_behind:
+        record["notes"].append("it left processes running, which were ended")
     return record
 
 
-def _check_that_it_counts(
-    job: Job, environment: Environment, evidence: Evidence, logs: list[ProcessLog], scratch: Path
-) -> None:
-    """Refuse to record a run whose result is not the script's on this release."""
-    if evidence.status != 0 and shutil.disk_usage(scratch).free < _NEARLY_FULL:
-        raise Trouble(
-            f"The disk that holds {scratch.parent} is full, so the run has no verdict.",
-            "Free some space or set TMPDIR, then add --resume.",
-        )
-    if job.target.command and evidence.status == _COMMAND_NOT_FOUND and not logs:
-        raise UsageError(
-            f"The command could not be started: {evidence.output.strip()[-200:]}",
-            "Add the package that provides it with --with.",
-        )
-    for log in logs:
-        imported = log.facts.get("jax_file")
-        if environment.managed and imported and not (job.commit or "PYTHONPATH" in job.config.env):
-            inside = Path(os.path.realpath(imported)).is_relative_to(environment.prefix.resolve())
-            if not inside:
-                raise UsageError(
-                    f"The run imported jax from {imported}, not from jax {environment.jax}.",
-                    "Add the program that you run with --with (like --with pytest), and keep "
-                    "other copies of jax off PYTHONPATH and out of the script's folder.",
-                )
+def _stacks_to_keep(verdict: Verdict, evidence: Evidence) -> list[Stack]:
+    raised = [evidence.raised.stack] if evidence.raised else []
+    if verdict.outcome in ("fail", "error"):
+        return raised or evidence.stacks
+    if verdict.kind == "exit":
+        return raised + evidence.stacks
+    return [] if verdict.outcome == "skip" else evidence.stacks
+
+
+def _judged(
+    job: Job,
+    environment: Environment,
+    remains: Remains,
+    variables: dict[str, str],
+    scrub: Scrubber,
+) -> Record:
+    """The record of a run, but for its measurements."""
+    given_xla_flags = " ".join([variables.get("XLA_FLAGS", ""), *job.late_xla_flags]).strip()
+    evidence = gather(remains, given_xla_flags, scrub)
+    verdict = decide(evidence)
+    tests = tests_of(remains.logs, verdict, evidence.output)
+    verdict = replace(verdict, message=tests.message or verdict.message)
+    stacks = _stacks_to_keep(verdict, evidence)
+    record = new_record(job, verdict, scrub, environment, stacks)
+    record["status"] = remains.status
+    record["notes"] = list(filter(None, notes_on(remains, job, variables, verdict, stacks, scrub)))
+    if not imported_jax(remains.logs):
+        record["settings"]["options"] = {}
+    if undone := changed_by_script(remains.logs):
+        record["undone"] = undone
+    if line := stuck_line(verdict, stacks):
+        record["stuck_at"] = line
+    if remains.watched.was_advancing:
+        record["advancing"] = True
+    if tests.names:
+        record["tests"] = [scrub.text(name) for name in tests.names]
+    length = OUTPUT_OF_A_PASS if verdict.outcome in ("pass", "skip") else OUTPUT_OF_A_FAILURE
+    record["output"] = scrub.text(evidence.output)[-length:]
+    return record

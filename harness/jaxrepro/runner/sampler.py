@@ -4,7 +4,7 @@ import contextlib
 import time
 
 from jaxrepro.runner import procfs
-from jaxrepro.runner.waits import Process, Tree
+from jaxrepro.runner.waits import Tree
 from jaxrepro.verdict.samples import Sample, ThreadSample, Wait
 
 _STATES = {"R": Wait.RUNNING, "T": Wait.STOPPED, "t": Wait.STOPPED, "D": Wait.OUTSIDE}
@@ -24,49 +24,36 @@ def _schedule(task: str, stat: list[str]) -> tuple[int, int, int]:
     return (int(stat[11]) + int(stat[12])) * _TICK_NS, 0, switches
 
 
-def _wait_of(process: Process, tid: int) -> Wait:
-    try:
-        return process.wait_of(tid)
-    except (OSError, ValueError):
-        return Wait.UNKNOWN
+def _read_threads(pid: int) -> dict[int, tuple[str, int, int, int]]:
+    """The state and the schedule of each thread that is alive."""
+    found = {}
+    for tid in procfs.thread_ids(pid):
+        task = f"{pid}/task/{tid}"
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # it has just ended
+            stat = procfs.stat_fields(task)
+            if stat[0] not in _DEAD:
+                found[tid] = stat[0], *_schedule(task, stat)
+    return found
 
 
-def take_sample(pids: list[int]) -> Sample:
-    tree = Tree(pids)
-    seen: list[tuple[Process, int, str, int]] = []
-    running_ns = queued_ns = 0
-    complete = True
-    for process in tree.processes:
+def take_sample(pids: list[int], *, every_wait: bool = False) -> Sample:
+    """What threads wait for is costly to ask, so by default it is left while another one runs."""
+    threads, queued_ns = {}, 0
+    for process in Tree(pids).processes:
         try:
-            for tid in procfs.thread_ids(process.pid):
-                task = f"{process.pid}/task/{tid}"
-                stat = procfs.stat_fields(task)
-                if stat[0] not in _DEAD:
-                    running, queued, times_run = _schedule(task, stat)
-                    running_ns, queued_ns = running_ns + running, queued_ns + queued
-                    seen.append((process, tid, stat[0], times_run))
+            seen = _read_threads(process.pid)
         except (OSError, ValueError):
-            complete = False
-
-    # While anything runs there is no deadlock, so the costly questions can wait.
-    quiet = complete and all(state != "R" for _, _, state, _ in seen)
-    threads = {
-        tid: ThreadSample(
-            _wait_of(process, tid)
-            if quiet and state == _ASLEEP
-            else _STATES.get(state, Wait.OUTSIDE),
-            times_run,
-        )
-        for process, tid, state, times_run in seen
-    }
-    doubt = ""
-    if quiet:
-        try:
-            living = dict.fromkeys(process for process, *_ in seen)
-            doubt = next(filter(None, (process.doubt() for process in living)), "")
-        except OSError:
-            doubt = "a process could not be inspected"
-    return Sample(time.monotonic(), threads, running_ns / 1e9, queued_ns / 1e9, doubt)
+            threads[process.pid] = ThreadSample(process.pid, Wait.ASLEEP, 0)
+            continue
+        ask = every_wait or all(state != "R" for state, *_ in seen.values())
+        for tid, (state, running, queued, times_run) in seen.items():
+            wait, stack_pointer = _STATES.get(state, Wait.ASLEEP), 0
+            if ask and state == _ASLEEP:
+                wait, stack_pointer = process.wait_of(tid)
+            threads[tid] = ThreadSample(process.pid, wait, times_run, running / 1e9, stack_pointer)
+            queued_ns += queued
+    running_s = sum(thread.running_s for thread in threads.values())
+    return Sample(time.monotonic(), threads, running_s, queued_ns / 1e9)
 
 
 def resident_memory(pids: list[int], limit: int) -> int:

@@ -1,4 +1,4 @@
-"""Take the user's name, the host's name and local paths out of text that will be stored."""
+"""Take secrets, the user's and the host's name and local paths out of text that is stored."""
 
 import contextlib
 import getpass
@@ -6,15 +6,15 @@ import os
 import platform
 import pwd
 import re
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from jaxrepro import paths
+from jaxrepro.runner.secrets import HIDDEN, hide_recognised, is_secret, secret_values
 
 # These name nobody, and are common words in logs.
 _GENERIC_NAMES = {"", "root", "user", "localhost", "python", "jax", "main", "test"}
-_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|(^|_)KEY($|_)", re.IGNORECASE)
-_LOGIN_IN_URL = re.compile(r"(?<=://)[^\s/@]+@")
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)?")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -36,9 +36,19 @@ def _identity() -> tuple[set[str], set[str]]:
     return users, homes
 
 
+def _any_of(texts: Iterable[str]) -> str:
+    return "|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)"
+
+
 class Scrubber:
-    def __init__(self, places: Mapping[Path, str] | None = None) -> None:
-        """`places` are more folders to replace, each with its label."""
+    def __init__(
+        self,
+        places: Mapping[Path, str] | None = None,
+        variables: Mapping[str, str] | None = None,
+        words: Iterable[str] = (),
+    ) -> None:
+        """`places` are more folders to replace, each with its label. Secrets are taken from
+        `variables` and the command-line `words`, as well as from this process's own."""
         users, homes = _identity()
         labels = {Path.cwd(): ".", paths.PACKAGE: "<jaxrepro>", paths.cache_dir(): "<cache>"}
         if root := paths.checkout():
@@ -50,31 +60,45 @@ class Scrubber:
             for form in (str(folder), os.path.realpath(folder))
             if len(form) > 1
         }
-        longest_first = sorted(self._folders, key=len, reverse=True)
-        self._folder = re.compile(
-            rf"(?<![\w.])({'|'.join(map(re.escape, longest_first))})(?![\w-])"
-        )
+        self._folder = re.compile(rf"(?<![\w.])({_any_of(self._folders)})(?![\w-])")
         host = platform.node()
         names = dict.fromkeys(users, "<user>") | dict.fromkeys((host, host.split(".")[0]), "<host>")
-        self._names = [
-            (re.compile(rf"(?<![A-Za-z0-9<]){re.escape(name)}(?![A-Za-z0-9>])"), names[name])
-            for name in sorted(names.keys() - _GENERIC_NAMES, key=len, reverse=True)
-        ]
+        self._names = {name: label for name, label in names.items() if name not in _GENERIC_NAMES}
+        self._name = re.compile(rf"(?<![A-Za-z0-9<])({_any_of(self._names)})(?![A-Za-z0-9>])")
+        secrets = secret_values(os.environ, sys.argv[1:]) | secret_values(variables or {}, words)
+        # A password that is a short word, like "test", must not eat into other words.
+        short = {secret for secret in secrets if len(secret) < 8 and secret.isalpha()}
+        self._secret = re.compile(rf"{_any_of(secrets - short)}|\b(?:{_any_of(short)})\b")
+
+    def without_secrets(self, source: str) -> str:
+        """For code or a setting. It comes back as it is unless it holds a secret."""
+        return hide_recognised(self._secret.sub(HIDDEN, source), is_source=True)
+
+    def source(self, source: str) -> str:
+        """For code. Names are left, since a user called dev may well have a variable `dev`."""
+        return self._folder.sub(lambda match: self._folders[match[1]], self.without_secrets(source))
 
     def text(self, text: str) -> str:
-        text = self._folder.sub(lambda match: self._folders[match[1]], printable(text))
-        for pattern, label in self._names:
-            text = pattern.sub(label, text)
-        return _LOGIN_IN_URL.sub("<login>@", text)
+        text = hide_recognised(self._secret.sub(HIDDEN, printable(text)))
+        text = self._folder.sub(lambda match: self._folders[match[1]], text)
+        return self._name.sub(lambda match: self._names[match[1]], text)
 
-    def assignment(self, word: str) -> str:
-        """A command-line word, which may be NAME=VALUE."""
-        name, equals, _ = word.removeprefix("--env=").partition("=")
-        secret = equals and _SECRET_NAME.search(name)
-        return f"{word[: word.index(name)]}{name}=<hidden>" if secret else self.text(word)
+    def words(self, words: Iterable[str]) -> list[str]:
+        """A command line, in which a secret of any length follows its flag or its name."""
+        scrubbed, flag = [], ""
+        for word in words:
+            name, equals, value = word.removeprefix("--env=").partition("=")
+            if not word.startswith("-") and is_secret(flag, word):
+                scrubbed.append(HIDDEN)
+            elif equals and " " not in name and " " not in value and is_secret(name, value):
+                scrubbed.append(word.removesuffix(value) + HIDDEN)
+            else:
+                scrubbed.append(self.text(word))
+            flag = word if word.startswith("-") and not equals else ""
+        return scrubbed
 
     def variables(self, variables: Mapping[str, str]) -> dict[str, str]:
         return {
-            name: "<hidden>" if _SECRET_NAME.search(name) else self.text(value)
+            name: HIDDEN if is_secret(name, value) else self.text(value)
             for name, value in variables.items()
         }

@@ -36,6 +36,9 @@ def tests_of(logs: Sequence[ProcessLog], verdict: Verdict, output: str) -> Tests
     if verdict.outcome in ("hang", "crash"):
         found = filter(None, (_RUNNING.match(log.text("test")) for log in logs))
         running = sorted((float(match[1]), match[2]) for match in found)
+        # After a test's own time limit, the suite may have gone on to its end.
+        limited = (log.facts["time_limit"]["test"] for log in logs if "time_limit" in log.facts)
+        running = running or [(0, test.rpartition(" (")[0]) for test in limited if test]
         if not (names := list(dict.fromkeys(name for _, name in running))):
             return Tests()
         return Tests(names, ": ".join(filter(None, (f"in {_listed(names)}", verdict.message))))

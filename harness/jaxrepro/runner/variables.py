@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from jaxrepro.corpus.targets import Target
 from jaxrepro.environments.environment import Environment
+from jaxrepro.machine import instruction_limit
 
 # These change what jax, XLA, BLAS or Python does. A reproducer never inherits them.
 _TUNING = re.compile(
@@ -18,9 +19,7 @@ _MACHINE = re.compile(
     r"OPENBLAS_(CORETYPE|L2_SIZE)|(CUDA|HIP|ROCR)_VISIBLE_DEVICES|LD_(PRELOAD|LIBRARY_PATH)"
 )
 # These would point the child at another installation, or keep it from exiting.
-_NEVER = re.compile(
-    r"PYTHON(HOME|INSPECT|EXECUTABLE|PYCACHEPREFIX)|JAXREPRO_(RUN_DIR|GUARD|TRACER|FOLLOW_TESTS)"
-)
+_NEVER = re.compile(r"PYTHON(HOME|INSPECT|EXECUTABLE|PYCACHEPREFIX)|JAXREPRO_(RUN_DIR|GUARD)")
 
 
 def tuning_in_shell() -> list[str]:
@@ -64,4 +63,13 @@ def child_variables(
     variables["PYTHONUNBUFFERED"] = "1"
     if environment.managed:
         variables["VIRTUAL_ENV"] = str(environment.prefix)
+    if limit := instruction_limit():
+        variables |= limit.variables
+    if target.is_ours and grpc_proxy_in(variables):
+        variables["no_grpc_proxy"] = "localhost,127.0.0.1,::1"  # they talk only to themselves
     return variables | dict(stated)
+
+
+def grpc_proxy_in(variables: Mapping[str, str]) -> str | None:
+    """The name of the variable that gives gRPC a proxy. It reads only these, in this order."""
+    return next(filter(variables.get, ("grpc_proxy", "https_proxy", "http_proxy")), None)

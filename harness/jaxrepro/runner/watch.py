@@ -6,15 +6,19 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from jaxrepro.errors import Cancelled, Trouble
 from jaxrepro.processes.kept import KeptProcess
 from jaxrepro.runner import procfs
-from jaxrepro.runner.job import Limits
+from jaxrepro.runner.advance import Advance
+from jaxrepro.runner.hook import read_logs
+from jaxrepro.runner.job import Job
+from jaxrepro.runner.native_code import NativeView
+from jaxrepro.runner.proof import DeadlockProof
 from jaxrepro.runner.sampler import resident_memory, take_sample
-from jaxrepro.verdict.deadlock import is_deadlock
+from jaxrepro.runner.suite import last_test_change
 from jaxrepro.verdict.outcome import StopReason
 from jaxrepro.verdict.samples import Sample, starved_between
 
@@ -23,6 +27,7 @@ TICK_S = 0.2
 MAX_COUNTED_GAP_S = 2.0
 # Waiting for a core does not count towards the timeout, up to this many timeouts in all.
 MAX_STARVED_TIMEOUTS = 4
+RECENT_SHARE = 0.5  # of the timeout: a run that wrote within it is still advancing
 
 
 @dataclass
@@ -33,51 +38,111 @@ class Watched:
     samples: deque[Sample] = field(default_factory=lambda: deque(maxlen=50))
     peak_memory: int = 0
     starved_s: float = 0.0
+    was_advancing: bool = False  # when the timeout ended it
+    had_unhooked_jax: bool = False  # a process loaded jax, but not the start-up hook
 
 
-def watch(
-    process: KeptProcess, limits: Limits, stop: threading.Event, stage: Callable[[], object]
-) -> Watched:
-    """Returns with the job still alive if `stopped_for` is set, so that it can give its stacks.
+class StillAdvancing(Cancelled):
+    """The run was cancelled while it visibly advanced."""
 
-    The timeout begins again whenever `stage` changes.
-    """
-    watched, can_look = Watched(process.keeper_pid), procfs.available()
-    started: dict[int, str] = {}
-    elapsed, last = 0.0, time.monotonic()
-    deadline, last_stage, starved_earlier = limits.timeout_s, stage(), 0.0
+
+class _Timeout:
+    """Counts the time that a run has had. Waiting for a core, or for us, is not its time."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._last_tick = seconds, time.monotonic()
+        self.restart(self._last_tick)
+
+    def restart(self, at: float) -> None:
+        self.began = at
+        self._elapsed, self._starved = max(0.0, self._last_tick - at), 0.0
+
+    def tick(self, starved_s: float) -> None:
+        now = time.monotonic()
+        self._elapsed += min(now - self._last_tick, MAX_COUNTED_GAP_S)
+        self._starved = min(self._starved + starved_s, MAX_STARVED_TIMEOUTS * self._seconds)
+        self._last_tick = now
+
+    @property
+    def left(self) -> float:
+        return self._seconds + self._starved - self._elapsed
+
+
+class _Watcher:
+    def __init__(self, process: KeptProcess, job: Job, logs_folder: Path) -> None:
+        self.watched, self.start_times = Watched(process.keeper_pid), dict[int, str]()
+        self.timeout = _Timeout(job.limits.timeout_s)
+        self._process, self._job, self._logs_folder = process, job, logs_folder
+        self._proof = DeadlockProof(lambda: read_logs(logs_folder))
+        self._advance = Advance(lambda: read_logs(logs_folder))
+        self._test_changed = 0
+
+    def look(self) -> StopReason | None:
+        watched, limits = self.watched, self._job.limits
+        self.timeout.tick(self._sample() if procfs.available() else 0.0)
+        self._advance.note_output(self._process.last_output_at)
+        if self._job.target.command:
+            before, self._test_changed = self._test_changed, last_test_change(self._logs_folder)
+            if self._test_changed != before:
+                self.timeout.restart(time.monotonic())
+        if watched.peak_memory > limits.memory:
+            return "memory"
+        if self._proof.holds(list(watched.samples)):
+            return "deadlock"
+        if self.timeout.left > 0:
+            return None
+        if limits.waits_while_advancing and (at := self._advance.latest(self.timeout.began)):
+            self.timeout.restart(at)
+            return None
+        watched.was_advancing = self.is_advancing()
+        return "timeout"
+
+    def is_advancing(self) -> bool:
+        recently = time.monotonic() - RECENT_SHARE * self._job.limits.timeout_s
+        return self._advance.latest(max(recently, self.timeout.began)) is not None
+
+    def _sample(self) -> float:
+        """Returns the seconds for which the run was starved since the sample before."""
+        watched = self.watched
+        if not (pids := procfs.descendants(watched.keeper_pid)):
+            return 0.0
+        if pids != watched.pids:
+            watched.pids, self.start_times = pids, _start_times(pids)
+        watched.samples.append(sample := take_sample(pids))
+        self._advance.note(sample)
+        memory = resident_memory(pids, self._job.limits.memory)
+        watched.peak_memory = max(watched.peak_memory, memory)
+        if self._job.needs_the_hook and not watched.had_unhooked_jax:
+            watched.had_unhooked_jax = any(map(self._is_unhooked_jax, pids))
+        if len(watched.samples) < 2:
+            return 0.0
+        starved = min(starved_between(watched.samples[-2], sample), MAX_COUNTED_GAP_S)
+        watched.starved_s += starved
+        return starved
+
+    def _is_unhooked_jax(self, pid: int) -> bool:
+        with contextlib.suppress(OSError):
+            # A child that has not yet called exec still has its parent's memory.
+            is_settled = len(self.watched.samples) > 1 and pid in self.watched.samples[-2].threads
+            is_hooked = (self._logs_folder / f"{pid}.events").exists()
+            return is_settled and not is_hooked and NativeView(pid).has_xla
+        return False
+
+
+def watch(process: KeptProcess, job: Job, logs_folder: Path, stop: threading.Event) -> Watched:
+    """Returns with the job still alive if `stopped_for` is set, so that it can give its stacks."""
+    watcher = _Watcher(process, job, logs_folder)
     try:
-        while process.wait(max(0.01, min(TICK_S, deadline - elapsed))) is None:
+        while process.wait(max(0.01, min(TICK_S, watcher.timeout.left))) is None:
             if stop.is_set():
-                raise Cancelled
-            now = time.monotonic()
-            elapsed, last = elapsed + min(now - last, MAX_COUNTED_GAP_S), now
-            if (current := stage()) != last_stage:
-                elapsed, deadline = 0.0, limits.timeout_s
-                last_stage, starved_earlier = current, watched.starved_s
-            if can_look and (pids := procfs.descendants(process.keeper_pid)):
-                watched.pids, started = pids, _start_times(pids)
-                watched.samples.append(take_sample(pids))
-                if len(watched.samples) > 1:
-                    starved = starved_between(watched.samples[-2], watched.samples[-1])
-                    watched.starved_s += min(starved, MAX_COUNTED_GAP_S)
-                    most = MAX_STARVED_TIMEOUTS * limits.timeout_s
-                    allowance = min(watched.starved_s - starved_earlier, most)
-                    deadline = limits.timeout_s + allowance
-                memory = resident_memory(pids, limits.memory)
-                watched.peak_memory = max(watched.peak_memory, memory)
-            if watched.peak_memory > limits.memory:
-                watched.stopped_for = "memory"
-            elif is_deadlock(list(watched.samples)):
-                watched.stopped_for = "deadlock"
-            elif elapsed >= deadline:
-                watched.stopped_for = "timeout"
-            if watched.stopped_for:
+                raise StillAdvancing if watcher.is_advancing() else Cancelled
+            if reason := watcher.look():
+                watcher.watched.stopped_for = reason
                 break
     except Trouble:
-        _kill_orphans(started)
+        _kill_orphans(watcher.start_times)
         raise
-    return watched
+    return watcher.watched
 
 
 def _start_times(pids: list[int]) -> dict[int, str]:

@@ -133,10 +133,11 @@ class Pool:
         return job.config.memory or max(ASSUMED_MEMORY, self._peaks.get(job.target.name, 0))
 
     def _take_next(self, pending: deque[Job]) -> Job | None:
-        """The first job that need not wait for another's install, if there is room for it."""
+        """The first job that need not wait for another's install or GPU, if there is room."""
         installing = {job.environment.name for job in self._running if self._needs_install(job)}
+        gpu_is_taken = any(job.may_use_gpu for job in self._running)
         for index, job in enumerate(pending):
-            if job.environment.name not in installing:
+            if job.environment.name not in installing and not (gpu_is_taken and job.may_use_gpu):
                 together = [*self._running, job]
                 if self._running and (
                     sum(map(self._cores_for, together)) > self._slots

@@ -27,6 +27,8 @@ def stands_for(record: Record, job: Job) -> bool:
     timed_out = record["outcome"] == "hang" and record["wall_s"] >= record["timeout_s"]
     if timed_out and record["timeout_s"] < job.limits.timeout_s:
         return False
+    if record.get("advancing") and job.limits.waits_while_advancing:
+        return False
     needed_s = min(record["wall_s"] - record.get("starved_s", 0), record["timeout_s"])
     if not timed_out and needed_s > job.limits.timeout_s:
         return False

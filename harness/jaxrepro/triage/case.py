@@ -28,6 +28,7 @@ class Case:
     releases: Answer | None = None
     trials: list[Trial] = field(default_factory=list)
     environment_info: str = ""
+    was_advancing: bool = False  # when the time ran out, in the first run
     notes: list[str] = field(default_factory=list)
 
     @property

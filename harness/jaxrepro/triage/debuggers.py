@@ -1,18 +1,15 @@
 """Get native stacks: pystack for a process that is alive, gdb for one that will crash."""
 
-import importlib.util
 import shutil
-import sys
 import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from jaxrepro.processes.kept import run_tool
+from jaxrepro.runner import pystack
 from jaxrepro.verdict.native import NativeStack, parse_pystack
 from jaxrepro.verdict.stacks import Stack
 
 MAX_PROCESSES = 8
-PYSTACK_PATIENCE_S = 60
 NO_PTRACE = (
     "Native stacks need the right to ptrace: run as root, set kernel.yama.ptrace_scope to 0, "
     "or give a container SYS_PTRACE."
@@ -29,19 +26,10 @@ class Look:
 def look_at(pids: list[int], stop: threading.Event | None = None) -> Look:
     """Each process is paused while it is read, and goes on afterwards."""
     look = Look()
-    if importlib.util.find_spec("pystack") is None:
+    if not pystack.is_installed():
         return Look(advice="Native stacks need pystack, which exists for Linux only.")
     for pid in pids[:MAX_PROCESSES]:
-        command = [
-            sys.executable,
-            "-m",
-            "pystack",
-            "--no-color",
-            "remote",
-            "--native-all",
-            str(pid),
-        ]
-        finished = run_tool(command, stop=stop, timeout_s=PYSTACK_PATIENCE_S)
+        finished = pystack.run_pystack(pid, "--native-all", stop)
         process = look.native[-1]["process"] + 1 if look.native else 0
         python, native = parse_pystack(finished.stdout, process, pid)
         look.python += python

@@ -8,10 +8,15 @@ from jaxrepro.runner.record import Record
 from jaxrepro.verdict.native import NativeStack
 from jaxrepro.verdict.outcome import DURING_EXIT
 from jaxrepro.verdict.samples import Activity
-from jaxrepro.verdict.signature import waits_in_python
-from jaxrepro.verdict.stacks import Frame, Stack, own_frame
+from jaxrepro.verdict.stacks import (
+    Frame,
+    Stack,
+    is_callback_entry,
+    is_in_jax,
+    own_frame,
+    waits_in_python,
+)
 
-_CALLBACK_ENTRY = re.compile(r"(pure|io|debug)_callback_impl|_wrapped_callback")
 _READS_AN_ARRAY = re.compile(
     r"_value|__array__|__buffer__|__(bool|int|float|str|repr|format)__|_?item"
 )
@@ -63,21 +68,13 @@ class Diagnosis:
     users_own: bool = False
 
 
-def _is_jax(frame: Frame) -> bool:
-    return frame["file"].startswith(("jax/", "jaxlib/"))
-
-
 def _main_line(scene: Scene) -> Frame | None:
     return next(filter(None, map(own_frame, scene.stacks)), None)
 
 
 def _callback(scene: Scene) -> Diagnosis | None:
     for stack in scene.stacks if scene.kind in ("deadlock", "waiting") else []:
-        entries = [
-            i
-            for i, frame in enumerate(stack["frames"])
-            if _CALLBACK_ENTRY.fullmatch(frame["function"])
-        ]
+        entries = [i for i, frame in enumerate(stack["frames"]) if is_callback_entry(frame)]
         if not entries:
             continue
         inside: Stack = {**stack, "frames": stack["frames"][: entries[0] + 1]}
@@ -108,6 +105,11 @@ def _callback(scene: Scene) -> Diagnosis | None:
 def _at_exit(scene: Scene) -> Diagnosis | None:
     others = [stack for stack in scene.stacks if stack["thread"] != "main" and stack["frames"]]
     line = next(filter(None, map(own_frame, others)), None)
+    if scene.kind == "exit" and scene.message:
+        sentence = (
+            "The script raised an exception, and then hung at exit. The exception came first."
+        )
+        return Diagnosis("raised-then-hung", sentence, _main_line(scene))
     if scene.kind == "exit":
         return Diagnosis(
             "exit-hang",
@@ -180,7 +182,10 @@ def _still_moving(scene: Scene) -> Diagnosis | None:
 
 
 def _users_own(scene: Scene) -> Diagnosis | None:
-    in_jax = any(_is_jax(frame) for stack in scene.stacks for frame in stack["frames"])
+    in_jax = any(
+        stack.get("waits_on") == "jax" or any(map(is_in_jax, stack["frames"]))
+        for stack in scene.stacks
+    )
     if scene.outcome != "hang" or in_jax or scene.has_native(_JAX_NATIVE, python_threads=True):
         return None
     if scene.has_native(_RUNS_A_COMPUTATION) or not scene.stacks:
@@ -193,6 +198,12 @@ def _users_own(scene: Scene) -> Diagnosis | None:
     if scene.kind == "deadlock" and in_python:
         sentence = (
             "The threads wait on the program's own locks, queues or children. None is in JAX."
+        )
+        return Diagnosis("own-lock", sentence, line, users_own=True)
+    if scene.kind == "waiting" and scene.stacks[0].get("waits_on") == "python":
+        sentence = (
+            "The main thread is blocked on one of the program's own locks, queues or children, "
+            "and no other thread released it. None is in JAX."
         )
         return Diagnosis("own-lock", sentence, line, users_own=True)
     idle = in_python or re.search(r"\bsleep\(", source) or scene.has_native("sleep")

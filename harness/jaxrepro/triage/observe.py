@@ -1,6 +1,5 @@
 """Runs that look closer than a plain one: native stacks, the module in the compiler, full logs."""
 
-import os
 import re
 import tempfile
 import threading
@@ -10,13 +9,13 @@ from pathlib import Path
 
 from jaxrepro.corpus.facts import Config
 from jaxrepro.corpus.targets import command_target
-from jaxrepro.runner.evidence import tidy_stack
-from jaxrepro.runner.hook import LATE_XLA_FLAGS
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.probe import Probe
 from jaxrepro.runner.record import Record
 from jaxrepro.runner.run import run_job
 from jaxrepro.runner.scrub import Scrubber
+from jaxrepro.runner.tidy import tidy_stack
+from jaxrepro.runner.validity import OutOfReach
 from jaxrepro.runner.watch import Watched
 from jaxrepro.triage.debuggers import NO_PTRACE, Look, gdb_wrapper, look_at
 from jaxrepro.units import MIB
@@ -48,8 +47,7 @@ class Observer:
                 activity = activity_of(list(watched.samples), watched.pids[0])
                 looks.append((look_at(watched.pids, self.stop), activity))
 
-        tracer = {"JAXREPRO_TRACER": str(os.getpid())}
-        record = self.run(self.job, Probe(variables=tracer, on_stuck=on_stuck))
+        record = self.run(self.job, Probe(on_stuck=on_stuck))
         if not looks:
             return record, ""
         look, activity = looks[0]
@@ -100,13 +98,23 @@ class Observer:
         return started[-1] if started else None
 
     def environment_info(self) -> str:
-        job, target = self.job, command_target(_PRINT_INFO)
-        same_environment = replace(target, facts=job.target.facts)
-        config = Config(env=job.config.env, packages=job.config.packages)
-        return self._output_of(Job(same_environment, job.place, config))
+        """What jax says of the very environment that the runs had."""
+        job = self.job
+        return self._output_of(
+            replace(
+                job,
+                target=replace(command_target(_PRINT_INFO), facts=job.target.facts),
+                stated=Config(env=job.stated.env, packages=job.stated.packages),
+                overrides=replace(job.overrides, args=(), options={}, timeout_s=None),
+            )
+        )
 
     def log_and_dump(self, folder: Path) -> str:
         """One more run, which writes its HLO to the folder. Returns its output."""
-        added = self.job.overrides
-        options = added.options | {LATE_XLA_FLAGS: f"--xla_dump_to={folder} --xla_dump_hlo_as_text"}
-        return self._output_of(replace(self.job, overrides=replace(added, options=options)))
+        dumping = f"--xla_dump_to={folder}", "--xla_dump_hlo_as_text"
+        try:
+            return self._output_of(
+                replace(self.job, overrides=replace(self.job.overrides, xla_flags=dumping))
+            )
+        except OutOfReach:
+            return self._output_of(self.job)

@@ -18,6 +18,7 @@ from jaxrepro.errors import Cancelled, CannotInstallAnything
 from jaxrepro.releases.table import Release
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.record import Record
+from jaxrepro.runner.watch import StillAdvancing
 from jaxrepro.store.files import Store
 from jaxrepro.triage.carried import carried_packages
 from jaxrepro.triage.case import Case, Step
@@ -26,6 +27,7 @@ from jaxrepro.triage.known import known_bugs
 from jaxrepro.triage.observe import Observer
 from jaxrepro.triage.workarounds import candidates, passes_needed, try_workaround
 
+DEFAULT_REPEAT, SECONDS_FOR_REPEATS = 10, 60
 ENOUGH_FAILURES = 5
 MAX_RUNS_FOR_A_RATE = 40
 # Of the time that is left, so that a slow step cannot starve the ones after it.
@@ -38,7 +40,7 @@ class Triage:
     job: Job
     store: Store
     releases: list[Release]  # those to search; none to leave that step out
-    repeat: int  # passes after which the script is called healthy
+    repeat: int | None  # passes after which the script is called healthy, if the user says
     try_workarounds: bool
     deadline: float
     announce: Callable[[Step], None]
@@ -87,7 +89,8 @@ class Triage:
         timer.start()
         try:
             yield Observer(self.job, stop, self.say)
-        except Cancelled:
+        except Cancelled as cancelled:
+            self.case.was_advancing |= isinstance(cancelled, StillAdvancing)
             self.case.notes.append(f"Time ran out during {what}; --max-time gives more.")
         finally:
             timer.cancel()
@@ -98,7 +101,7 @@ class Triage:
 
     def _find_failure(self, observer: Observer) -> None:
         case = self.case
-        while len(case.runs) < self.repeat:
+        while not self._has_passed_enough():
             record, advice = observer.run_and_look()
             case.runs.append(record)
             if record["signature"]:
@@ -119,6 +122,15 @@ class Triage:
             if self._kept(record)["outcome"] == "skip":
                 return
 
+    def _has_passed_enough(self) -> bool:
+        runs = self.case.runs
+        if len(runs) >= (self.repeat or DEFAULT_REPEAT):
+            return True
+        if self.repeat is None and sum(run["wall_s"] for run in runs) > SECONDS_FOR_REPEATS:
+            self.case.notes.append("Its runs are long, so few were made; --repeat makes more.")
+            return True
+        return False
+
     def _read_scene(self) -> None:
         assert self.case.failure
         self.case.scene = Scene.of(self.case.failure)
@@ -128,7 +140,7 @@ class Triage:
         case = self.case
         assert case.failure
         while case.failures < ENOUGH_FAILURES and len(case.runs) < max(
-            self.repeat, MAX_RUNS_FOR_A_RATE
+            self.repeat or 0, MAX_RUNS_FOR_A_RATE
         ):
             case.runs.append(record := self._kept(observer.run(self.job)))
             case.failures += read_failure(record, failure_in(case.failure)) is Reading.BAD

@@ -9,15 +9,16 @@ from pathlib import Path
 from jaxrepro.environments.environment import packages_in
 from jaxrepro.errors import Trouble, UsageError
 from jaxrepro.runner import procfs
-from jaxrepro.runner.evidence import tidy_stack
+from jaxrepro.runner.proof import DeadlockProof
 from jaxrepro.runner.sampler import take_sample
 from jaxrepro.runner.scrub import Scrubber
+from jaxrepro.runner.tidy import tidy_stack
 from jaxrepro.runner.watch import TICK_S
 from jaxrepro.triage.case import Case
 from jaxrepro.triage.debuggers import look_at
 from jaxrepro.triage.diagnosis import Scene, diagnose
 from jaxrepro.triage.known import known_bugs
-from jaxrepro.verdict.deadlock import activity_of, is_busy, is_deadlock
+from jaxrepro.verdict.deadlock import activity_of, is_busy
 from jaxrepro.verdict.outcome import Evidence, StopReason, decide
 from jaxrepro.verdict.stacks import Stack
 
@@ -51,12 +52,13 @@ def examine_job(pid: int) -> Case:
     for _ in range(SAMPLES):
         samples.append(take_sample(pids))
         time.sleep(TICK_S)
+    is_deadlock = DeadlockProof(list).holds(samples)
     look = look_at(pids)
     if not look.python:
         raise Trouble(f"No Python stacks could be read from process {pid}.", look.advice)
     stacks: list[Stack] = [tidy_stack(stack, Scrubber()) for stack in look.python]
     finished = any(frame["function"] == "_shutdown" for frame in stacks[0]["frames"])
-    stopped_for: StopReason = "deadlock" if is_deadlock(samples) else "timeout"
+    stopped_for: StopReason = "deadlock" if is_deadlock else "timeout"
     verdict = decide(Evidence(None, stopped_for, is_busy(samples), finished, stacks=stacks))
     scene = Scene(
         "hang", verdict.kind, "", _jax_in(pids), stacks, look.native, activity_of(samples, pid)

@@ -9,9 +9,10 @@ from typing import Literal
 from jaxrepro.corpus.facts import OptionValue
 from jaxrepro.machine import this_machine
 from jaxrepro.releases.spec import VersionRanges
-from jaxrepro.runner.hook import CHANGED_BY_SCRIPT, LATE_XLA_FLAGS, NO_JAX_IMPORT
+from jaxrepro.runner.hook import CHANGED_BY_SCRIPT, NO_JAX_IMPORT
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.record import Record, describe
+from jaxrepro.runner.validity import OutOfReach
 from jaxrepro.triage.diagnosis import Scene
 
 CATALOGUE = Path(__file__).with_name("workarounds.toml")
@@ -43,11 +44,23 @@ class Workaround:
         return f"os.environ.update({pairs})  # before importing numpy or jax"
 
     def applied_to(self, job: Job) -> Job:
-        options = self.option | ({LATE_XLA_FLAGS: self.xla_flag} if self.xla_flag else {})
         added = job.overrides
         return replace(
-            job, overrides=replace(added, env=added.env | self.env, options=added.options | options)
+            job,
+            overrides=replace(
+                added,
+                env=added.env | self.env,
+                options=added.options | self.option,
+                xla_flags=(*added.xla_flags, *filter(None, [self.xla_flag])),
+            ),
         )
+
+    def why_it_did_not_take(self, record: Record) -> str | None:
+        ours = {*self.env, *self.option, *["XLA_FLAGS"] * bool(self.xla_flag)}
+        if undone := ours.intersection(record.get("undone", ())):
+            return f"{CHANGED_BY_SCRIPT} {', '.join(sorted(undone))}"
+        in_force = self.env or record["settings"]["options"]
+        return None if in_force else NO_JAX_IMPORT
 
 
 @dataclass(frozen=True)
@@ -86,14 +99,14 @@ def try_workaround(
     workaround: Workaround, job: Job, needed: int, run: Callable[[Job], Record]
 ) -> Trial:
     for count in range(needed):
-        record = run(workaround.applied_to(job))
+        try:
+            record = run(workaround.applied_to(job))
+        except OutOfReach:
+            return Trial(workaround, "did not take", "it cannot reach the program's Python")
         if record["outcome"] == "skip":
             return Trial(workaround, "did not take", record["message"])
         if record["outcome"] != "pass":
             return Trial(workaround, "no cure", f"{describe(record)} on run {count + 1}")
-        for note in record["notes"]:
-            ours = [*workaround.env, *workaround.option, *["XLA_FLAGS"] * bool(workaround.xla_flag)]
-            undone = note.startswith(CHANGED_BY_SCRIPT) and any(name in note for name in ours)
-            if undone or (note == NO_JAX_IMPORT and not workaround.env):
-                return Trial(workaround, "did not take", note)
+        if why := workaround.why_it_did_not_take(record):
+            return Trial(workaround, "did not take", why)
     return Trial(workaround, "cure", f"passed {needed} of {needed}")

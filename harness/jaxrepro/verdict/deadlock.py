@@ -1,8 +1,8 @@
-"""Tell a deadlock from a quiet, healthy run.
+"""Tell from a run's samples which of its threads are stuck. runner/proof.py builds on this.
 
-Silence proves nothing. A deadlock is called only when every thread of every process is in a
-wait that nothing but another of those threads can end, and none has run for a whole window.
-One such look would do if it were atomic; the window covers the time that looking takes.
+Silence proves nothing. A thread is stuck when it is in a wait that only another thread of the run
+can end, and has not run for a whole window. One look would do if it were atomic; the window covers
+the time that looking takes.
 """
 
 from collections.abc import Sequence
@@ -20,32 +20,41 @@ _RESTLESS = {Wait.XLA_TIMER, Wait.GIL}
 _STUCK = {Wait.ON_TREE, *_RESTLESS}
 
 
-def _all_stuck(sample: Sample) -> bool:
-    waits = {thread.wait for thread in sample.threads.values()}
-    return Wait.ON_TREE in waits and waits <= _STUCK
+def _window(samples: Sequence[Sample]) -> Sequence[Sample]:
+    """The fewest latest samples that fill a window, or none if there are too few."""
+    for count in range(MIN_SAMPLES, len(samples) + 1):
+        if samples[-1].at - samples[-count].at >= WINDOW_S:
+            return samples[-count:]
+    return []
 
 
-def _same_threads(one: Sample, other: Sample) -> bool:
-    """Whether no thread came, went or ran between the two, other than to go back to its wait."""
-    return one.threads.keys() == other.threads.keys() and all(
-        thread == other.threads[tid] or thread.wait is other.threads[tid].wait in _RESTLESS
-        for tid, thread in one.threads.items()
-    )
-
-
-def _frozen(samples: Sequence[Sample]) -> bool:
-    if not samples or not _all_stuck(last := samples[-1]):
+def stands_still(samples: Sequence[Sample], tid: int) -> bool:
+    """Whether the thread has not run for a window, other than to go back to the same wait."""
+    window = _window(samples)
+    seen = [sample.threads[tid] for sample in window if tid in sample.threads]
+    if not window or len(seen) < len(window) or any(t.wait is Wait.RUNNING for t in seen):
         return False
-    for count, sample in enumerate(reversed(samples), start=1):
-        if not _same_threads(last, sample):
-            return False
-        if count >= MIN_SAMPLES and (span := last.at - sample.at) >= WINDOW_S:
-            return last.running_s - sample.running_s <= RESTLESS_SHARE * span
-    return False
+    first, last = seen[0], seen[-1]
+    if last.wait not in _RESTLESS:
+        return first.times_run == last.times_run
+    in_that_wait = all(thread.wait in (last.wait, Wait.ASLEEP) for thread in seen)
+    span = window[-1].at - window[0].at
+    return in_that_wait and last.running_s - first.running_s <= RESTLESS_SHARE * span
 
 
-def is_deadlock(samples: Sequence[Sample]) -> bool:
-    return _frozen(samples) and not samples[-1].doubt
+def is_stuck(samples: Sequence[Sample], tid: int) -> bool:
+    return stands_still(samples, tid) and samples[-1].threads[tid].wait in _STUCK
+
+
+def all_are_stuck(samples: Sequence[Sample]) -> bool:
+    if not (window := _window(samples)):
+        return False
+    threads = window[-1].threads
+    return (
+        any(thread.wait is Wait.ON_TREE for thread in threads.values())
+        and all(sample.threads.keys() == threads.keys() for sample in window)
+        and all(is_stuck(window, tid) for tid in threads)
+    )
 
 
 def _recent_demand(samples: Sequence[Sample]) -> tuple[float, float]:
@@ -80,18 +89,18 @@ def activity_of(samples: Sequence[Sample], tid: int) -> Activity:
     return "moving" if wakings > MANY_WAKINGS * (seen[-1].at - seen[0].at) else "waiting"
 
 
-def why_timeout_decided(samples: Sequence[Sample]) -> str | None:
-    """What a reader should know before trusting a hang that the timeout called."""
+def limits_of_the_view(samples: Sequence[Sample]) -> str | None:
+    """What kept the samples from showing more, for a hang that the timeout called."""
     if not samples:
         return "no thread states could be read (no /proc), so the timeout decided"
     waits = {thread.wait for thread in samples[-1].threads.values()}
     running, queued = _recent_demand(samples)
     if Wait.STOPPED in waits:
         return "a process was stopped by a signal or a debugger"
-    if Wait.UNKNOWN in waits and not is_busy(samples):
+    if Wait.FORBIDDEN in waits and not is_busy(samples):
         return "no permission to see what the threads wait for, so the timeout decided"
-    if _frozen(samples):
-        return f"every thread was blocked, but {samples[-1].doubt}, so the timeout decided"
+    if Wait.NOT_SHOWN in waits and not is_busy(samples):
+        return "this kernel does not show what threads wait for, so the timeout decided"
     if running < 0.5 < queued:
         return "it was starved of CPU by other work; a longer --timeout may let it finish"
     return None

@@ -57,8 +57,8 @@ def folded(stacks: Iterable[NativeStack]) -> list[NativeStack]:
     )
 
 
-def parse_pystack(text: str, process: int, pid: int) -> tuple[list[Stack], list[NativeStack]]:
-    """It prints Python and native frames mixed, outermost first."""
+def _pystack_threads(text: str) -> dict[int, tuple[list[Frame], list[str]]]:
+    """Each thread's Python and native frames. pystack prints them mixed, outermost first."""
     threads: dict[int, tuple[list[Frame], list[str]]] = {}
     current: tuple[list[Frame], list[str]] = ([], [])
     for line in text.split("\n"):
@@ -68,6 +68,15 @@ def parse_pystack(text: str, process: int, pid: int) -> tuple[list[Stack], list[
             current[0].insert(0, Frame(file=frame[2], line=int(frame[3]), function=frame[4]))
         elif frame:
             current[1].insert(0, function_name(frame[4]))
+    return threads
+
+
+def python_frames_by_thread(text: str) -> dict[int, list[Frame]]:
+    return {tid: frames for tid, (frames, _) in _pystack_threads(text).items() if frames}
+
+
+def parse_pystack(text: str, process: int, pid: int) -> tuple[list[Stack], list[NativeStack]]:
+    threads = _pystack_threads(text)
     with_python = sorted(
         (tid for tid in threads if threads[tid][0]), key=lambda tid: (tid != pid, tid)
     )

@@ -32,6 +32,10 @@ class Raised:
     is_assertion: bool
     stack: Stack
 
+    @property
+    def text(self) -> str:
+        return f"{self.type}: {self.message}".removesuffix(": ")
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -42,6 +46,8 @@ class Evidence:
     raised: Raised | None = None
     refused: str | None = None  # a jax option did not take
     child_crashed: bool = False  # a Python process that a shell or launcher ran
+    own_time_limit: bool = False  # the program, or a wrapper of its own, ended it for being slow
+    given_xla_flags: str = ""  # by the configuration, the command line or the shell
     output: str = ""
     stacks: list[Stack] = field(default_factory=list)
 
@@ -70,19 +76,34 @@ def _last_words(evidence: Evidence) -> str:
     words = match[match.lastindex or 0].strip() if match else ""
     # A launcher finishes after its child's crash, so this holds only for the script's own signal.
     if evidence.script_finished and evidence.status is not None and evidence.status < 0:
-        return f"{DURING_EXIT}: {words}" if words else DURING_EXIT
+        first_cause = f"after {evidence.raised.text}" if evidence.raised else ""
+        return ": ".join(filter(None, (DURING_EXIT, first_cause, words)))
     return words
 
 
-def _hang_kind(evidence: Evidence) -> str:
-    if evidence.script_finished:
-        return "exit"
+def _hang(evidence: Evidence) -> Verdict:
+    if evidence.script_finished and not evidence.own_time_limit:
+        return Verdict("hang", "exit", evidence.raised.text if evidence.raised else "")
     if evidence.stopped_for == "deadlock":
-        return "deadlock"
+        return Verdict("hang", "deadlock")
     innermost = (stack["frames"][0] for stack in evidence.stacks if stack["frames"])
     if any(_COMPILING.fullmatch(frame["function"]) for frame in innermost):
-        return "compile"
-    return "busy" if evidence.busy else "waiting"
+        return Verdict("hang", "compile")
+    return Verdict("hang", "busy" if evidence.busy else "waiting")
+
+
+def _refused_flag(evidence: Evidence) -> Verdict | None:
+    """A flag that the program was given makes a skip. One that it sets itself is its failure."""
+    if not (refusal := _BAD_XLA_FLAG.search(evidence.output)):
+        return None
+    named = set(re.findall(r"xla_\w+", refusal[0]))
+    given = set(re.findall(r"xla_\w+", evidence.given_xla_flags))
+    if evidence.given_xla_flags and named <= given:
+        return Verdict("skip", message=refusal[0].strip())
+    status = evidence.status or 0
+    if status < 0:
+        return Verdict("crash", signal_name(-status), refusal[0].strip())
+    return Verdict("error", str(status), refusal[0].strip())
 
 
 def _is_own_assertion(raised: Raised) -> bool:
@@ -99,14 +120,14 @@ def decide(evidence: Evidence) -> Verdict:
         return Verdict("skip", message=evidence.refused)
     if evidence.stopped_for == "memory":
         return Verdict("crash", "memory")
-    if status is None:
-        return Verdict("hang", _hang_kind(evidence))
+    if status is None or evidence.own_time_limit:
+        return _hang(evidence)
     if status == 0:
         return Verdict("pass")
     if status == SKIP_STATUS:
         return Verdict("skip", message=_last_line(evidence.output) or "it exited with status 77")
-    if bad_flag := _BAD_XLA_FLAG.search(evidence.output):
-        return Verdict("skip", message=bad_flag[0].strip())
+    if refused := _refused_flag(evidence):
+        return refused
     # Python answers an uncaught KeyboardInterrupt by killing itself with SIGINT.
     if status < 0 and not (status == -signal.SIGINT and evidence.raised):
         return Verdict("crash", signal_name(-status), _last_words(evidence))

@@ -12,15 +12,21 @@ class Wait(Enum):
     ON_TREE = auto()  # no timeout, and only another thread of the run can end it
     XLA_TIMER = auto()  # in jaxlib; when it wakes, it logs or looks for Ctrl-C, and frees nobody
     GIL = auto()  # wakes every few milliseconds, but gets nowhere until the holder does
-    OUTSIDE = auto()  # a timer, I/O, a signal: it may end without help from the run
+    TIMER = auto()  # a sleep, or a wait with a timeout
+    OUTSIDE = auto()  # for input, or a signal: it may end without help from the run
     STOPPED = auto()
-    UNKNOWN = auto()  # we may not look
+    ASLEEP = auto()  # we did not ask what for, since another thread of its process was running
+    FORBIDDEN = auto()  # we may not look
+    NOT_SHOWN = auto()  # this kernel does not say
 
 
 @dataclass(frozen=True)
 class ThreadSample:
+    process: int
     wait: Wait
     times_run: int  # how often the scheduler has given it a core
+    running_s: float = 0.0  # its CPU time so far
+    stack_pointer: int = 0  # known only with what it waits for
 
 
 @dataclass(frozen=True)
@@ -29,8 +35,6 @@ class Sample:
     threads: dict[int, ThreadSample]  # of every process, by thread id
     running_s: float  # CPU time so far, of the threads that are alive
     queued_s: float  # time that they spent ready to run, without a core
-    # Why even an endless wait might end: a GPU, an alarm signal. Empty when nothing can.
-    doubt: str = ""
 
 
 def starved_between(before: Sample, after: Sample) -> float:

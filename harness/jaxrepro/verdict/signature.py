@@ -9,11 +9,18 @@ import re
 from dataclasses import dataclass
 
 from jaxrepro.verdict.outcome import DURING_EXIT, Verdict
-from jaxrepro.verdict.stacks import Frame, Stack, own_frame
+from jaxrepro.verdict.stacks import (
+    Frame,
+    Stack,
+    is_callback_entry,
+    own_frame,
+    waits_for_workers,
+    waits_in_python,
+)
 
 MAX_PART = 100
 ALIKE = 0.7
-_PYTHON_WAIT = re.compile(r"\b(acquire|join|wait\w*|get|read|recv)\(|^with ")
+_STANDSTILLS = {"hang/deadlock", "hang/waiting"}
 _VOLATILE = (
     (re.compile(r"\b0x[0-9a-fA-F]+|\b(?=[0-9a-f]*\d)[0-9a-f]{8,}\b"), "N"),
     (re.compile(r"[\w.<>~+-]*(?:/[\w.<>~+@-]+)+"), "PATH"),
@@ -42,7 +49,11 @@ class Failure:
 
     def is_like(self, other: "Failure") -> bool:
         """Whether the two are one bug, allowing for a message that a release has reworded."""
-        if self.what != other.what or (DURING_EXIT in self.said) != (DURING_EXIT in other.said):
+        # Whether a standstill can be proved depends on the threads around it.
+        same_standstill = self.where and {self.what, other.what} <= _STANDSTILLS
+        if self.what != other.what and not same_standstill:
+            return False
+        if (DURING_EXIT in self.said) != (DURING_EXIT in other.said):
             return False
         # A crash is in a thread with no Python stack once the computation is asynchronous.
         crash = self.what.startswith("crash")
@@ -53,35 +64,55 @@ class Failure:
         return difflib.SequenceMatcher(None, self.said, other.said).ratio() >= ALIKE
 
 
-def _place(frame: Frame) -> str:
-    return f"{frame['function']}: {frame.get('source', '')[:MAX_PART]}"
+def _place(frame: Frame | None) -> str:
+    return f"{frame['function']}: {frame.get('source', '')[:MAX_PART]}" if frame else ""
 
 
-def waits_in_python(stack: Stack) -> bool:
-    """On a lock, a queue or a child, going by its innermost frame."""
-    return any(
-        frame["file"].startswith("python3") or _PYTHON_WAIT.search(frame.get("source", ""))
-        for frame in stack["frames"][:1]
+def _stuck_stack(stacks: list[Stack]) -> Stack | None:
+    """The thread whose line best explains a standstill."""
+    own = [stack for stack in stacks if own_frame(stack) and not stack.get("culprit")]
+    if not own:
+        return None
+    main = own[0] if (own[0]["thread"], own[0]["process"]) == ("main", 0) else None
+    workers = [s for s in own if s is not main and s.get("waits_on") not in ("timer", "input")]
+    # A stuck callback or worker is the cause, and the main thread only waits for it. But a thread
+    # that waits in Python for work is merely idle, unless the main thread waits for that thread.
+    suspects = (
+        [stack for stack in own if any(map(is_callback_entry, stack["frames"]))],
+        [stack for stack in workers if not waits_in_python(stack)],
+        workers if main is None or waits_for_workers(main["frames"]) else [],
+        own[:1],
     )
+    return min(next(filter(None, suspects)), key=lambda stack: _place(own_frame(stack)))
+
+
+def stuck_line(verdict: Verdict, stacks: list[Stack]) -> Frame | None:
+    """The line of the user's code at which a hang stands still."""
+    if verdict.outcome != "hang" or verdict.kind not in ("deadlock", "waiting"):
+        return None
+    stuck = _stuck_stack(stacks)
+    return own_frame(stuck) if stuck else None
 
 
 def _where_it_hangs(kind: str | None, stacks: list[Stack]) -> str:
-    own = [(stack, frame) for stack in stacks if (frame := own_frame(stack))]
-    if kind not in ("deadlock", "compile") or not own:
+    if kind == "compile":
+        return _place(next(filter(None, map(own_frame, stacks)), None))
+    if kind not in ("deadlock", "waiting") or (stuck := _stuck_stack(stacks)) is None:
+        return ""
+    if kind == "waiting" and stuck.get("waits_on", "timer") == "timer":
         return ""  # a run that is still moving is caught on a different line each time
-    # A stuck callback or worker is the cause, and the main thread only waits for it.
-    workers = [frame for stack, frame in own if stack["thread"] != "main" or stack["process"]]
-    if kind == "deadlock" and workers:
-        return min(_place(frame) for frame in workers)
-    stack, frame = own[0]
-    # Which line waits for a stuck computation is an accident of asynchronous dispatch.
-    return _place(frame) if waits_in_python(stack) or kind == "compile" else "in native code"
+    is_main = (stuck["thread"], stuck["process"]) == ("main", 0)
+    in_callback = any(map(is_callback_entry, stuck["frames"]))
+    if is_main and not in_callback and not waits_in_python(stuck):
+        # Which line waits for a stuck computation is an accident of asynchronous dispatch.
+        return "in native code"
+    return _place(own_frame(stuck))
 
 
 def failure_of(verdict: Verdict, stacks: list[Stack]) -> Failure | None:
     if verdict.outcome in ("pass", "skip"):
         return None
-    if verdict.outcome == "hang":
+    if verdict.outcome == "hang" and verdict.kind != "exit":
         where = _where_it_hangs(verdict.kind, stacks)
     else:
         culprits = (own_frame(stack) for stack in stacks if stack.get("culprit"))

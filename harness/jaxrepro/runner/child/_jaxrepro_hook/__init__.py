@@ -1,0 +1,1 @@
+"""The part of jaxrepro that runs inside the program under test."""

@@ -1,0 +1,1 @@
+"""One module for each thing that is observed. Each has a `start()`."""
