@@ -22,7 +22,7 @@ _X86_EXTENSIONS = {
 }
 _ARM_EXTENSIONS = {"asimd": "neon", "sve": "sve", "sve2": "sve2", "sme": "sme"}
 EXTENSIONS = (*_X86_EXTENSIONS.values(), *_ARM_EXTENSIONS.values())
-FIRST_JAXLIB_WITH_MAX_ISA = "0.4.35"
+FIRST_JAXLIB_WITH_MAX_ISA = "0.4.34"
 
 
 @dataclass(frozen=True)
