@@ -8,11 +8,6 @@ BIN := .venv/bin
 READY := .venv/.ready
 UV := .tools/bin/uv
 
-# uv does not read pip's settings, so pass a mirror on.
-ifdef PIP_INDEX_URL
-export UV_DEFAULT_INDEX ?= $(PIP_INDEX_URL)
-endif
-
 .PHONY: setup run-all run-founding verify watch keep cluster bisect site pages index test lint bench clean
 
 setup: $(READY)
@@ -68,10 +63,12 @@ $(UV):
 	@$(PYTHON) scripts/get_uv.py .tools
 
 # Exporting the lock file, rather than syncing it, lets any index serve the same versions.
+# uv does not read pip's settings, so a mirror is passed on.
 $(READY): pyproject.toml uv.lock | $(UV)
 	@echo 'Setting up .venv' >&2
 	@$(UV) venv --quiet --allow-existing --python $(PYTHON) .venv
 	@$(UV) export --quiet --frozen --all-extras --no-hashes --python .venv -o .venv/locked.txt
-	@$(UV) pip sync --quiet --python .venv .venv/locked.txt
+	@UV_DEFAULT_INDEX="$$($(PYTHON) -I harness/jaxrepro/processes/indexes.py)" \
+		$(UV) pip sync --quiet --python .venv .venv/locked.txt
 	@$(BIN)/python -m compileall -q -j0 -x '/(tests?|mypy|mypyc)/' .venv/lib harness >/dev/null || true
 	@touch $@

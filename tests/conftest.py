@@ -12,6 +12,7 @@ from hypothesis import settings
 from jaxrepro.runner.variables import tuning_in_shell
 
 ROOT = Path(__file__).resolve().parent.parent
+HISTORY = ROOT / "results/history"
 BIN = Path(sys.executable).parent
 # Scripts that need no jax run in this interpreter, and so install nothing.
 HERE = ("--python", sys.executable)

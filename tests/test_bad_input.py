@@ -40,7 +40,7 @@ BAD_COMMANDS = [
 ]
 BAD_METADATA = [
     ("# dependencies = [\n# ///", "broken"),
-    ("# dependencies = []\nx = 1", "must end with"),
+    ("# [tool.uv]\n# index = [1]\n# ///", "uv's documentation"),
     ("# a = = 1\n# ///", "line 2"),
     ('# dependencies = "jax"\n# ///', "must be a list"),
     ('# dependencies = ["a b"]\n# ///', "'a b' is none"),
@@ -73,3 +73,16 @@ def test_broken_metadata(jaxrepro, block, cause):
 def test_a_script_that_python_cannot_decode(jaxrepro):
     (jaxrepro.folder / "wide.py").write_text("pass", encoding="utf-16")
     assert_refused(jaxrepro, ["run", "wide.py", *HERE], "UTF-8")
+
+
+def test_a_repeated_flag_is_mentioned(jaxrepro):
+    result = jaxrepro("run", jaxrepro.script("1 / 0"), "--python", "/bin/true", *HERE, status=1)
+    assert "--python takes one value" in result.stderr
+    assert result.stdout.startswith("script ")
+    assert "known bug, as" not in result.stdout
+
+
+def test_a_commit_that_does_not_build_is_skipped_by_git_bisect(jaxrepro):
+    jaxrepro.script("[project\n", "pyproject.toml")
+    flags = (jaxrepro.script("pass"), "--with", ".", "--jax", "0.4.38")
+    assert "cannot tell" in jaxrepro("check", *flags, status=125).stderr

@@ -113,3 +113,18 @@ def test_doctor_tries_a_real_deadlock(jaxrepro):
         line["check"]: line["status"] for line in jaxrepro("doctor", "--json", status=0).lines
     }
     assert findings["deadlocks"] == findings["stacks"] == "ok"
+
+
+def test_an_extra_of_jax_that_a_release_cannot_give(jaxrepro):
+    script = jaxrepro.script("pass")
+    flags = ("--with", "jax[cuda12]", "--jax", "0.4.21,0.4.22", "--json")
+    assert [r["outcome"] for r in jaxrepro("run", script, *flags, status=0).lines] == ["skip"] * 2
+    result = jaxrepro("run", script, "--with", "jax[cuda13]", "--jax", "0.4.38", status=3)
+    assert "no extra called cuda13" in result.stderr
+
+
+def test_an_extra_that_asks_for_another_jaxlib_gets_the_releases(jaxrepro):
+    """As cuda12 does on 0.4.35, but without gigabytes to download."""
+    flags = ("--with", "jax[minimum-jaxlib]", "--jax", "0.4.35", "--json")
+    (record,) = jaxrepro("run", jaxrepro.script("pass"), *flags, status=0).lines
+    assert record["packages"]["jaxlib"] == "0.4.35"

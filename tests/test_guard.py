@@ -112,3 +112,28 @@ def test_a_test_suite_the_plugin_and_the_context_manager(jaxrepro):
         assert not inside.findings
     """)
     jaxrepro("check", script, *place, *importable, status=0)
+
+
+def test_the_plugin_hears_from_xdists_workers(jaxrepro):
+    jaxrepro.script(IN_A_CALLBACK, "test_user.py")
+    flags = ("--jax", "0.4.38", "--with", "pytest-xdist", "--env", f"PYTHONPATH={ROOT / 'harness'}")
+    command = "pytest -p jaxrepro.guard.pytest_plugin --jax-guard -n 2"
+    (record,) = jaxrepro("check", "--command", command, *flags, "--json", status=1).lines
+    assert record["output"].count("test_user.py:3: jax-in-callback") == 1
+
+
+def test_work_inside_a_library_is_one_finding_at_the_users_line(jaxrepro):
+    script = jaxrepro.script("""
+        import jax, tqdm
+        bar, other = tqdm.tqdm(total=9, mininterval=0), tqdm.tqdm(total=9, mininterval=0)
+        def show(done):
+            bar.update(done)
+        for callback in (show, other.update):
+            try:
+                jax.jit(lambda n: jax.debug.callback(callback, n))(1); jax.effects_barrier()
+            except Exception: pass
+        import os; os._exit(0)
+    """)
+    found = jaxrepro("guard", script, "--jax", "0.4.38", "--with", "tqdm", "--json", status=1).lines
+    assert [(f["file"].rpartition("/")[2]) for f in found] == ["script.py", "std.py"]
+    assert found[0]["source"] == "bar.update(done)"

@@ -46,7 +46,7 @@ def test_a_dump_is_read_back_with_the_main_thread_first(threads):
         + "\n"
         for ident, frames in reversed(list(enumerate(threads)))
     )
-    stacks = parse_dump("noise\n" + dump, 0, 0, fatal=False)
+    stacks = list(parse_dump("noise\n" + dump, 0, 0, fatal=False).values())
     assert [[(f["file"], f["line"]) for f in stack["frames"]] for stack in stacks] == threads
     assert stacks[0]["thread"] == "main"
 

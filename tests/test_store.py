@@ -1,6 +1,13 @@
+import re
 import resource
+import shutil
+import signal
+import subprocess
+from xml.etree import ElementTree
 
-from conftest import HERE, eventually
+import pytest
+
+from conftest import HERE, ROOT, eventually
 
 COUNTING = "import time; print('run', file=open('count', 'a')); time.sleep(0.2)"
 
@@ -65,3 +72,60 @@ def test_a_write_that_runs_out_of_room_leaves_whole_lines(jaxrepro):
     assert 0 < len(jaxrepro.stored()) < 6
     jaxrepro(*flags, "--resume", status=0)
     assert len(jaxrepro.stored()) == 6
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [{"wall_s": None}, {"outcome": "odd"}, {"metrics": None}, {"jax": "x"}, {"stacks": [{}]}],
+    ids=str,
+)
+def test_a_record_with_a_wrong_field_is_passed_over(jaxrepro, damage):
+    record = jaxrepro.run("pass")
+    jaxrepro.store([record | {"id": "damaged"} | damage, record | {"id": "later", "new_key": 1}])
+    shown = jaxrepro("show", "--all", "--json", status=0)
+    assert {line["id"]: line.get("new_key") for line in shown.lines} == {
+        record["id"]: None,
+        "later": 1,
+    }
+    assert "1 line(s)" in shown.stderr
+    jaxrepro("report", status=0)
+
+
+def test_a_store_named_by_the_variable_says_what_it_leaves_out(jaxrepro):
+    assert "reference results are left out" in jaxrepro("compare", "0.4.31", "0.4.33").stderr
+
+
+def test_runs_in_a_checkout_leave_it_clean_until_they_are_kept(jaxrepro):
+    def git(*words):
+        return subprocess.check_output(["git", *words], cwd=jaxrepro.folder, text=True)
+
+    for name in ("harness", "repros", "timings", "results/history"):
+        shutil.copytree(ROOT / name, jaxrepro.folder / name)
+    for name in (".gitignore", "pyproject.toml"):
+        shutil.copy(ROOT / name, jaxrepro.folder)
+    script = jaxrepro.script("pass")
+    git("init", "-q")
+    git("add", "-A")
+    del jaxrepro.env["JAXREPRO_RESULTS"]
+    jaxrepro.env["PYTHONPATH"] = str(jaxrepro.folder / "harness")
+    jaxrepro("run", "pad_corners", script, "--jax", "0.4.38", status=0)
+    assert {record["repro"] for record in jaxrepro.stored()} == {"pad_corners", script}
+    assert git("diff", "--name-only") + git("ls-files", "-o", "--exclude-standard") == ""
+    shown = jaxrepro("show", "pad_corners", "--jax", "0.4.38", "--all", "--json").lines
+    assert len(shown) > 1
+
+    assert [jaxrepro("keep", "--json").lines[0]["added"] for _ in range(2)] == [1, 0]
+    changed = git("diff", "--name-only") + git("ls-files", "-o", "--exclude-standard")
+    assert re.fullmatch(r"results/history/runs/\w+/pad_corners.jsonl\n", changed)
+    assert jaxrepro("show", "pad_corners", "--jax", "0.4.38", "--all", "--json").lines == shown
+
+
+def test_ctrl_c_leaves_a_whole_junit_file(jaxrepro):
+    flags = (jaxrepro.script(COUNTING), *HERE, "--repeat", 50, "--jobs", 1, "--junit", "out.xml")
+    harness = jaxrepro.start("run", *flags)
+    eventually(lambda: executions(jaxrepro) >= 3)
+    harness.send_signal(signal.SIGINT)
+    harness.communicate()
+    junit = ElementTree.parse(jaxrepro.folder / "out.xml").getroot()
+    assert (harness.returncode, junit.get("tests")) == (130, "50")
+    assert 0 < int(junit.get("errors")) < 50

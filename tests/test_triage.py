@@ -231,3 +231,15 @@ def test_any_text_stays_text_in_markdown(text):
 )
 def test_native_names_do_not_vary_by_build(symbol, name):
     assert function_name(symbol) == name
+
+
+def test_a_project_needs_no_second_environment(jaxrepro):
+    jaxrepro.script(
+        '[project]\nname = "mine"\nversion = "1"\ndependencies = ["iniconfig>=2.1"]\n'
+        '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"',
+        "pyproject.toml",
+    )
+    jaxrepro.script("", "src/mine/__init__.py")
+    flags = (jaxrepro.script("import mine; 1 / 0"), "--with", ".", "--jax", "0.4.38")
+    _, report = triage(jaxrepro, *flags, *DIAGNOSE_ONLY)
+    assert "jaxlib: 0.4.38" in report

@@ -10,6 +10,7 @@ MEASUREMENTS: list[Callable[[], Iterator[Figure]]] = [
     running.callback_sweep,
     running.output_flood,
     running.false_hangs,
+    running.secrets,
     corpus.start_up,
     corpus.one_release,
     corpus.run_all,

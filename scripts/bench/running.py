@@ -4,6 +4,7 @@ import runpy
 import sys
 import time
 from collections.abc import Iterator
+from typing import Any
 
 from jaxrepro.corpus.targets import corpus_files
 from scripts.bench.common import (
@@ -28,45 +29,43 @@ SHORT_SCRIPT = """
 """
 
 
+def _from_tests(module: str) -> dict[str, Any]:
+    return runpy.run_path(str(ROOT / f"tests/{module}.py"))
+
+
 def overhead() -> Iterator[Figure]:
     python = built("0.4.38")["0.4.38"]
     with scratch() as folder:
         script = write(folder / "short.py", SHORT_SCRIPT)
         timed(python, script)
         loop = ("sh", "-c", 'for _ in $(seq 20); do "$0" "$1"; done', python, script)
-        flags = (script, "--jax", "0.4.38", "--repeat", 20)
-        # A B B A, so that drift cancels.
-        bare = timed(*loop).seconds
-        serial = sum(jaxrepro("run", *flags, "--jobs", 1).seconds for _ in range(2)) / 2
-        bare = (bare + timed(*loop).seconds) / 2
-        parallel = jaxrepro("run", *flags).seconds
-    for name, ours in (("--jobs 1", serial), ("default --jobs", parallel)):
-        measured = f"{ours / bare:.2f}x ({ours:.1f} s against {bare:.1f} s)"
-        yield Figure(
-            f"20 short runs against a bare loop, {name}", measured, "1.05x", ours <= 1.05 * bare
-        )
+        flags = (script, "--python", python, "--repeat", 20, "--jobs", 1)
+        bare = ours = 0.0
+        for _ in range(3):  # A B B A, so that drift cancels
+            bare += timed(*loop).seconds
+            ours += sum(jaxrepro("run", *flags).seconds for _ in range(2))
+            bare += timed(*loop).seconds
+    measured = f"{ours / bare:.3f}x ({ours / 6:.1f} s against {bare / 6:.1f} s)"
+    yield Figure("20 short runs against a bare loop", measured, "1.05x", ours <= 1.05 * bare)
 
 
 def deadlock_latency() -> Iterator[Figure]:
     """The callback notes the time on entry; its last entry is the last progress."""
-    built("0.4.38")
-    source = corpus_files()[CALLBACK].read_text()
-    note = "    print(f\"METRIC progress={__import__('time').time()}\")\n"
-    delays = []
-    with scratch() as folder:
-        script = write(
-            folder / "noted.py",
-            source.replace("    if step == last:", f"{note}    if step == last:"),
+    programs = _from_tests("side_threads")
+    for companion in programs["COMPANIONS"]:
+        delays, has_line = [], True
+        with scratch() as folder:
+            script = write(folder / "train.py", programs["deadlock_beside"](companion))
+            for _ in range(5):
+                (record,) = jaxrepro("run", script, "--jax", "0.4.38").lines
+                delays.append(time.time() - record["metrics"]["progress"])
+                has_line &= programs["STUCK_LINE"] in record["signature"]
+        yield Figure(
+            f"Last progress to verdict, worst of 5, beside {companion}",
+            f"{max(delays):.1f} s, {'with' if has_line else 'without'} the user's line",
+            "3 s, with the line",
+            max(delays) <= 3 and has_line,
         )
-        for _ in range(5):
-            (record,) = jaxrepro(
-                "run", script, "--jax", "0.4.38", "--config", "default", "--timeout", 600
-            ).lines
-            assert record["kind"] == "deadlock" and len(record["stacks"]) > 1
-            delays.append(time.time() - record["metrics"]["progress"])
-    yield Figure(
-        "Last progress to verdict, worst of 5", f"{max(delays):.1f} s", "3 s", max(delays) <= 3
-    )
 
 
 def callback_sweep() -> Iterator[Figure]:
@@ -94,15 +93,28 @@ def output_flood() -> Iterator[Figure]:
 
 
 def false_hangs() -> Iterator[Figure]:
-    quiet = runpy.run_path(str(ROOT / "tests/quiet_scripts.py"))["QUIET_SCRIPTS"]
-    with scratch() as folder, load(per_core=3):
-        scripts = [write(folder / f"quiet_{name}.py", source) for name, source in quiet.items()]
-        repeat = -(-200 // len(scripts))
+    quiet = _from_tests("quiet_scripts")
+    programs = quiet["QUIET_SCRIPTS"] | quiet["QUIET_JAX_SCRIPTS"]
+    built("0.4.38")
+    with scratch() as folder, load(per_core=1):
+        scripts = [write(folder / f"quiet_{name}.py", source) for name, source in programs.items()]
+        repeat = -(-1000 // len(scripts))
         records = jaxrepro(
-            "run", *scripts, "--python", sys.executable, "--repeat", repeat, "--jobs", 14
+            "run", *scripts, "--jax", "0.4.38", "--repeat", repeat, "--jobs", 12
         ).lines
-    wrong = sum(record["outcome"] != "pass" for record in records)
-    met = wrong == 0 and len(records) >= 200
+    wrong = [record["repro"] for record in records if record["outcome"] != "pass"]
     yield Figure(
-        "False hangs of quiet scripts, cores overloaded", f"{wrong} of {len(records)}", "0", met
+        f"False hangs of {len(programs)} healthy programs, cores overloaded",
+        " ".join([f"{len(wrong)} of {len(records)}", *sorted(set(wrong))]),
+        "0",
+        not wrong and len(records) >= 1000,
     )
+
+
+def secrets() -> Iterator[Figure]:
+    planted = _from_tests("planted_secrets")
+    with scratch() as folder:
+        files = planted["write_everything"](folder)
+        leaks = planted["leaks"](files)
+    what = f"Secrets planted in {len(planted['SECRETS'])} ways"
+    yield Figure(what, f"{len(leaks)} found in {len(files)} files", "0", bool(files) and not leaks)

@@ -10,6 +10,7 @@ from jaxrepro.cli.output import open_store, print_json, say
 from jaxrepro.cli.places import one_place, one_place_options
 from jaxrepro.cli.running import RunsSomething, one_target, running_options
 from jaxrepro.corpus.facts import Config
+from jaxrepro.environments.project import BrokenProject
 from jaxrepro.errors import Trouble
 from jaxrepro.runner.job import Job, Overrides
 from jaxrepro.runner.record import Record, describe
@@ -28,7 +29,16 @@ def _read(record: Record, config: Config, signature: str | None) -> Reading:
     )
 
 
-@click.command("check", cls=RunsSomething)
+class _ForGitBisect(RunsSomething):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except (Trouble, BrokenProject) as trouble:
+            say(f"cannot tell: {trouble}")  # git would read our usual 2 and 3 as "bad"
+            return CANNOT_TELL
+
+
+@click.command("check", cls=_ForGitBisect)
 @click.argument("name", metavar="[TARGET] [-- ARGS]", required=False)
 @one_place_options
 @click.option(
@@ -58,16 +68,12 @@ def command(
     target, chosen = one_target(name, shell_command, config)
     place = one_place(version, python, overrides)
     job = Job(target, place if target.facts.uses_jax or python else None, chosen, overrides)
-    try:
-        for _ in range(repeat):
-            record = run_job(job, on_build=lambda spec: say(f"installing {spec.title}"))
-            if results:
-                open_store(results).append(record)
-            if (reading := _read(record, chosen, signature)) is not Reading.GOOD:
-                break
-    except Trouble as trouble:
-        say(f"cannot tell: {trouble}")  # git bisect would read our usual 3 as "bad"
-        return CANNOT_TELL
+    for _ in range(repeat):
+        record = run_job(job, on_build=lambda spec: say(f"installing {spec.title}"))
+        if results:
+            open_store(results).append(record)
+        if (reading := _read(record, chosen, signature)) is not Reading.GOOD:
+            break
     if as_json:
         print_json({**record, "verdict": _WORDS[reading]})
     else:

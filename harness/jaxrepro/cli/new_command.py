@@ -1,5 +1,6 @@
 """`jaxrepro new`"""
 
+import os
 import re
 import sys
 from pathlib import Path
@@ -28,6 +29,8 @@ from jaxrepro.releases.table import Release, load_table
 from jaxrepro.reports.catalogue import claims_text, describe_target
 from jaxrepro.reports.progress import run_with_progress
 from jaxrepro.runner.job import Overrides
+from jaxrepro.runner.scrub import Scrubber
+from jaxrepro.runner.secrets import has_hidden_part, is_secret
 from jaxrepro.store.files import Store
 from jaxrepro.sweep.executor import open_executor
 from jaxrepro.sweep.judge import processor_shortfall
@@ -41,7 +44,12 @@ _IN_EVERY_ENVIRONMENT = ("numpy", "scipy")
 def _seed(given: str) -> Seed:
     path = Path(given)
     if given not in corpus_files() and (path.is_dir() or path.suffix in (".md", ".json")):
-        return read_seed(path)
+        if not (seed := read_seed(path)).source:
+            raise UsageError(
+                f"{seed.name} holds a secret, so the triage did not keep it.",
+                "Have the script read it from a variable, and give `new` the script itself.",
+            )
+        return seed
     target = find_target(given)
     assert target.path
     source = read_source(target.path)
@@ -93,14 +101,27 @@ def _draft(seed: Seed, path: Path, overrides: Overrides, facts: dict[str, object
     )
     draft.state(**seed.settings)
     memory = overrides.memory and f"{max(overrides.memory // MIB, 1)}M"
-    draft.state(env=overrides.env, options=overrides.options, args=list(overrides.args))
+    env = {name: value for name, value in overrides.env.items() if not is_secret(name, value)}
+    draft.state(env=env, options=overrides.options, args=list(overrides.args))
     draft.state(timeout=overrides.timeout_s, memory=memory)
     for config in stated.configs:
         if shortfall := processor_shortfall(config, this_machine(), config.env | overrides.env):
             raise UsageError(f"It cannot be measured here: {shortfall}.", "Use another machine.")
     for name, cure in seed.cures.items():
         draft.add_config(name, **cure)
-    read_facts(path, draft.source)
+    for config in read_facts(path, draft.source).configs:
+        words = [
+            *config.args,
+            *config.packages,
+            *config.env.values(),
+            *seed.packages,
+            *overrides.packages,
+        ]
+        if any(map(has_hidden_part, Scrubber().words(words, to_run_again=True))):
+            raise UsageError(
+                "An argument or an address holds a secret, which a reproducer would publish.",
+                "Have the script read it from a variable, and export that in your shell.",
+            )
     return draft
 
 
@@ -182,6 +203,8 @@ def command(
     draft = _draft(seed, path, overrides, facts)
     (store := open_store(results)).check_writable()
 
+    # Its runs must still have the secret variables that its metadata leaves out.
+    os.environ.update({k: v for k, v in overrides.env.items() if is_secret(k, v)})
     before = read_source(path) if path.exists() else None
     try:
         # It runs from its final place, so that these runs are its history.

@@ -1,8 +1,10 @@
 """The flags of every command that runs something, and what they turn into."""
 
 import functools
+import os
 import re
 import sys
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -29,7 +31,16 @@ class RunsSomething(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         split = args.index("--") if "--" in args else len(args)
         ctx.meta["script_args"] = tuple(args[split + 1 :])
+        if not ctx.resilient_parsing:
+            self._mention_repeats(ctx, args[:split])
         return super().parse_args(ctx, args[:split])
+
+    def _mention_repeats(self, ctx: click.Context, args: list[str]) -> None:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(given).items():
+            takes_one = isinstance(option, click.Option) and not (option.multiple or option.is_flag)
+            if takes_one and count > 1:
+                say(f"{option.opts[0]} takes one value, and was given {count}. The last counts.")
 
 
 def _assignments(flag: str, texts: Sequence[str], example: str) -> dict[str, str]:
@@ -101,7 +112,11 @@ def spreading_options(function: Callable[..., int]) -> Callable[..., int]:
 
 def named_targets(names: Sequence[str], shell_command: str | None) -> list[Target]:
     if shell_command is None:
-        return list({target.path: target for target in map(find_target, names)}.values())
+        targets = list({target.path: target for target in map(find_target, names)}.values())
+        for target in targets:
+            for warning in target.facts.warnings:
+                say(f"{target.name}: {warning}")
+        return targets
     if names:
         raise UsageError(
             f"Both --command and {names[0]!r} were given.", "Put the whole command in quotes."
@@ -127,6 +142,8 @@ def mention_shell_variables(targets: Sequence[Target]) -> None:
     if names := ", ".join(tuning_in_shell()):
         if any(target.is_ours for target in targets):
             say(f"Reproducers do not inherit {names} from your shell. Use --env to pass one on.")
+            if "_isa" in f"{names} {os.environ.get('XLA_FLAGS')}".lower():
+                say("To lower the instruction set for every run, set JAXREPRO_MAX_ISA=AVX2.")
         if not all(target.is_ours for target in targets):
             say(f"Your script inherits {names} from your shell; its record says so.")
 

@@ -118,15 +118,18 @@ def sweep(
     anywhere = scheduler is not None
     rest = remainder(store, planned, any_machine=anywhere) if resume else from_scratch(planned)
     with open_executor(store, jobs, scheduler) as executor:
-        runs, not_run = _sweep(rest, executor, as_json=as_json)
+        runs, not_run, interrupted = _sweep(rest, executor, as_json=as_json)
     seconds = time.monotonic() - began
     order = {(t.path, c.name): index for index, (t, c) in enumerate(selection.chosen)}
     runs.sort(key=lambda run: order[run.job.target.path, run.job.config.name])
-    support = [] if alone or jaxlib or source or shard else _support(runs)
+    support = [] if alone or jaxlib or source or shard or interrupted else _support(runs)
     if junit:
         junit.write_text(junit_xml(runs, not_run), encoding="utf-8")
     if markdown:
         markdown.write_text(markdown_summary(runs, not_run, seconds, support), encoding="utf-8")
+    if interrupted:
+        say("\nFinished runs are stored. The same command with --resume runs the rest.")
+        raise KeyboardInterrupt
     if runs and not as_json:
         show = shlex.join(["jaxrepro", "show", *(["--results", str(results)] if results else [])])
         print_summary(console(), runs, seconds, show)
@@ -152,7 +155,9 @@ def _support(runs: list[Done]) -> list[str]:
 
 def _sweep(
     rest: Remainder, executor: Executor, *, as_json: bool
-) -> tuple[list[Done], list[NotRun]]:
+) -> tuple[list[Done], list[NotRun], bool]:
+    """The runs, the jobs that did not run, and whether Ctrl-C is why."""
+
     def emit(run: Done, *, reused: bool) -> None:
         runs.append(run)
         if as_json:
@@ -173,9 +178,12 @@ def _sweep(
                 else:
                     not_run.append(event)
     except KeyboardInterrupt:
-        say("\nFinished runs are stored. The same command with --resume runs the rest.")
-        raise
-    return runs, not_run
+        left = Counter(map(id, (*rest.to_run, *(job for job, _ in rest.done))))
+        left.subtract([id(run.job) for run in runs] + [id(event.job) for event in not_run])
+        for job in {id(job): job for job in rest.to_run}.values():
+            not_run += [NotRun(job, Trouble("The sweep was interrupted."))] * left[id(job)]
+        return runs, not_run, True
+    return runs, not_run, False
 
 
 def _mention_left_out(selection: Selection) -> None:

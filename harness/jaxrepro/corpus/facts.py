@@ -103,7 +103,9 @@ class Facts:
     uses_jax: bool = True
     python: str = ""
     dependencies: tuple[str, ...] = ()
+    uv_table: str = ""  # its [tool.uv], as JSON
     configs: tuple[Config, ...] = (Config(),)
+    warnings: tuple[str, ...] = ()  # what in its metadata is ignored
 
     @property
     def category(self) -> str | None:

@@ -3,7 +3,7 @@
 import difflib
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,8 @@ from jaxrepro.corpus.facts import (
     Expectation,
     Facts,
 )
-from jaxrepro.corpus.source import script_block
+from jaxrepro.corpus.source import script_block, unclosed_blocks
+from jaxrepro.corpus.uv_table import ignored_keys, portable_table
 from jaxrepro.errors import UsageError
 from jaxrepro.processor import EXTENSIONS
 from jaxrepro.releases.spec import VersionRanges
@@ -183,7 +184,20 @@ def _configs(top: _Table) -> tuple[Config, ...]:
     return tuple(configs)
 
 
-def _facts(block: _Table, printed_metrics: list[str]) -> Facts:
+def _warnings(source: str, uv_table: dict[str, Any]) -> Iterator[str]:
+    for line in unclosed_blocks(source):
+        yield (
+            f"The metadata block on line {line} is ignored, since it is not closed. End it with "
+            "`# ///`, and start each line up to there with `# `."
+        )
+    if ignored := ", ".join(ignored_keys(uv_table)):
+        yield f"In [tool.uv], {ignored} is ignored: the release decides its version and date."
+
+
+def _facts(path: Path, source: str) -> Facts:
+    block = _Table(script_block(source), "the script block")
+    printed_metrics = re.findall(r"METRIC (\w+)=", source)
+    uv_table = _Table(block.get("tool", dict, {}).get("uv", {}), "[tool.uv]").data
     top = _Table(block.get("tool", dict, {}).get("jaxrepro", {}), "[tool.jaxrepro]", _TOP_KEYS)
     python = block.get("requires-python", str, "")
     SpecifierSet(python)
@@ -201,14 +215,15 @@ def _facts(block: _Table, printed_metrics: list[str]) -> Facts:
         uses_jax=top.get("jax", bool, True),
         python=python,
         dependencies=block.requirements("dependencies"),
+        uv_table=portable_table(uv_table, Path(path).absolute().parent),
         configs=_configs(top),
+        warnings=tuple(_warnings(source, uv_table)),
     )
 
 
 def read_facts(path: Path, source: str) -> Facts:
     try:
-        block = _Table(script_block(source), "the script block")
-        return _facts(block, re.findall(r"METRIC (\w+)=", source))
+        return _facts(path, source)
     except (ValueError, UsageError, RecursionError) as error:
         cause = error.cause if isinstance(error, UsageError) else str(error)
         raise UsageError(

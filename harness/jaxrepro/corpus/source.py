@@ -55,28 +55,33 @@ def _comments_among(source: str, indexes: list[int]) -> list[int]:
     return [index for index in indexes if index in comments]
 
 
-def _block_span(source: str) -> tuple[int, int] | None:
-    """The indexes of the block's opening and closing lines."""
+@functools.lru_cache(maxsize=1)
+def _blocks(source: str) -> list[tuple[int, int | None]]:
+    """The index of each block's opening line, and of its closing line if it has one."""
     if _OPENING not in source:
-        return None
-    lines = [line.rstrip() for line in source.split("\n")]
-    openings = _comments_among(source, [i for i, line in enumerate(lines) if line == _OPENING])
-    if not openings:
-        return None
-    if len(openings) > 1:
-        raise ValueError(f"a second `{_OPENING}` block starts on line {openings[1] + 1}")
-    end = None
-    for index in range(openings[0] + 1, len(lines)):
-        if lines[index] == _CLOSING:
-            end = index
-        elif lines[index] != "#" and not lines[index].startswith("# "):
-            break
-    if end is None:
-        raise ValueError(
-            f"the block on line {openings[0] + 1} must end with `{_CLOSING}`, "
-            "and each line up to there must start with `# `"
-        )
-    return openings[0], end
+        return []
+    lines, blocks = [line.rstrip() for line in source.split("\n")], []
+    for opening in _comments_among(source, [i for i, line in enumerate(lines) if line == _OPENING]):
+        end = None
+        for index in range(opening + 1, len(lines)):
+            if lines[index] == _CLOSING:
+                end = index
+            elif lines[index] != "#" and not lines[index].startswith("# "):
+                break
+        blocks.append((opening, end))
+    return blocks
+
+
+def unclosed_blocks(source: str) -> list[int]:
+    """The lines on which they start. PEP 723 says that such blocks must be ignored."""
+    return [opening + 1 for opening, end in _blocks(source) if end is None]
+
+
+def _block_span(source: str) -> tuple[int, int] | None:
+    closed = [(opening, end) for opening, end in _blocks(source) if end is not None]
+    if len(closed) > 1:
+        raise ValueError(f"a second `{_OPENING}` block starts on line {closed[1][0] + 1}")
+    return closed[0] if closed else None
 
 
 def script_block(source: str) -> dict[str, Any]:

@@ -28,6 +28,10 @@ from jaxrepro.processes.uv import uv
 _PATH_AND_EXTRAS = re.compile(r"(.*?)(?:\[([\w.,\s-]*)\])?", re.DOTALL)
 
 
+class BrokenProject(UsageError):
+    """The project, as it is now, gives no wheel that can be used."""
+
+
 @dataclass(frozen=True)
 class Project:
     typed: str
@@ -71,10 +75,10 @@ def _read_wheel(typed: str, wheel: Path, extras: set[str], python: str) -> Proje
         name = str(canonicalize_name(facts["Name"]))
         stated = [Requirement(text) for text in facts.get_all("Requires-Dist", [])]
     except (zipfile.BadZipFile, ValueError, AttributeError):
-        raise UsageError(f"{typed} is not a whole wheel.", "Build it again.") from None
+        raise BrokenProject(f"{typed} is not a whole wheel.", "Build it again.") from None
     offered = {str(canonicalize_name(extra)) for extra in facts.get_all("Provides-Extra", [])}
     if unknown := extras - offered:
-        raise UsageError(
+        raise BrokenProject(
             f"{name} has no extra called {min(unknown)}.",
             f"Its extras: {', '.join(sorted(offered)) or 'none'}.",
         )
@@ -97,7 +101,7 @@ def build_project(typed: str) -> Project:
     extras = {str(canonicalize_name(extra)) for extra in re.findall(r"[\w.-]+", parts[2] or "")}
     is_wheel = path.suffix == ".whl" and path.is_file()
     if not is_wheel and not any((path / name).is_file() for name in ("pyproject.toml", "setup.py")):
-        raise UsageError(
+        raise BrokenProject(
             f"--with {typed} is neither a wheel nor a folder with a pyproject.toml or setup.py.",
             "Give the project's top folder, or a requirement such as optax>=0.2.",
         )
@@ -118,7 +122,7 @@ def build_project(typed: str) -> Project:
                 doing=f"build {typed}",
             )
         except CannotInstall as failure:
-            raise UsageError(failure.cause, "See that `pip wheel` can build it.") from None
+            raise BrokenProject(failure.cause, "See that `pip wheel` can build it.") from None
         return _read_wheel(typed, next(Path(out).glob("*.whl")), extras, python.version)
 
 

@@ -1,11 +1,13 @@
 """What to install for a release and some extra packages. Nothing here installs anything."""
 
+import json
 import os
 import re
 import urllib.parse
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
@@ -32,6 +34,7 @@ class EnvSpec:
     wheel_stamps: tuple[str, ...] = ()  # a local wheel can be built again under its old name
     # If the requirements have no solution as of the cutoff: solve as of today, within these.
     fallback_pins: tuple[str, ...] = ()
+    uv_table: str = ""  # the script's [tool.uv], as JSON
     extras: tuple[str, ...] = field(default=(), compare=False)  # for messages
 
     @cached_property
@@ -43,8 +46,13 @@ class EnvSpec:
             self.pins,
             *self.wheel_stamps,
             *self.fallback_pins,
+            *filter(None, [self.uv_table]),
         )
         return f"jax-{self.jax}-{wanted[:8]}" if self.jax else f"no-jax-{wanted[:8]}"
+
+    @property
+    def jax_extras(self) -> set[str]:
+        return Requirement(self.requirements[0]).extras if self.jax else set()
 
     @property
     def title(self) -> str:
@@ -81,7 +89,7 @@ def spec_for(release: Release | None, packages: Iterable[str] = (), python: str 
     wanted = [parse_requirement(text) for text in packages]
     if release is None:
         texts = tuple(sorted(map(str, wanted)))
-        shown = {requirement.name: str(requirement) for requirement in wanted}
+        shown = {each.name: f"{each.name}{each.specifier}" for each in wanted}
         return EnvSpec(None, None, python, texts, None, extras=tuple(shown.values()))
 
     extra, jax_extras = [], set()
@@ -118,6 +126,17 @@ def spec_for(release: Release | None, packages: Iterable[str] = (), python: str 
         ),
         extras=tuple(sorted({r.name for r in extra} | ({jax} if jax_extras else set()))) + mixed,
     )
+
+
+def with_uv_table(spec: EnvSpec, uv_table: str) -> EnvSpec:
+    if not uv_table:
+        return spec
+    sources = (
+        each for listed in json.loads(uv_table).get("sources", {}).values() for each in listed
+    )
+    paths = (Path(source["path"]) for source in sources if "path" in source)
+    stamps = tuple(_stamp(path.as_uri()) for path in paths if path.is_file())
+    return replace(spec, uv_table=uv_table, pins=(), wheel_stamps=spec.wheel_stamps + stamps)
 
 
 def _python_rule(of_release: str, of_script: str) -> str:

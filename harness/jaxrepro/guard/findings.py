@@ -93,11 +93,22 @@ def _names_jax_object(frame: FrameType) -> bool:
     )
 
 
+def is_installed(file: str) -> bool:
+    return "-packages" + os.sep in file
+
+
 def where_jax_is_entered(outermost_first: list[FrameType]) -> tuple[str, int] | None:
-    """The first line that calls into jax. Deeper ones are the bodies of jitted functions."""
+    """The first line that calls into jax. Deeper ones are the bodies of jitted functions.
+
+    If that line is a library's, this gives the user's line that called the library, if any.
+    """
+    users_line = None
     for frame, callee in zip(outermost_first, outermost_first[1:]):
-        if is_blamable(frame) and (is_in_jax(callee) or calls_jitted_function(frame)):
-            return place_of(frame)
+        if is_blamable(frame):
+            if not is_installed(frame.f_code.co_filename):
+                users_line = place_of(frame)
+            if is_in_jax(callee) or calls_jitted_function(frame):
+                return users_line or place_of(frame)
     return None
 
 

@@ -23,6 +23,7 @@ from .findings import (
     callers_place,
     calls_jitted_function,
     is_blamable,
+    is_installed,
     outwards,
     place_inside_jax,
     where_jax_is_entered,
@@ -51,6 +52,7 @@ class Guard:
         self._thread = threading.local()
         # Where each callback was handed to jax: the line to blame if it has none of its own.
         self._made_at: dict[int, tuple[object, tuple[str, int]]] = {}
+        self._first_in_library: dict[tuple[str, int], tuple[str, int]] = {}
 
     def install(self) -> None:
         jax = importlib.import_module("jax")
@@ -136,7 +138,10 @@ class Guard:
         # On the main thread, the frames beyond the entry are the computation's caller.
         inside = list(itertools.takewhile(lambda f: f is not entry, outwards(sys._getframe())))
         made_at = self._made_at.get(id(callback), (None, ("<unknown>", 0)))[1]
-        self._report(Finding(*(where_jax_is_entered(inside[::-1]) or made_at), "jax-in-callback"))
+        place = where_jax_is_entered(inside[::-1]) or made_at
+        if is_installed(place[0]):  # one line is enough to name a library's callback
+            place = self._first_in_library.setdefault(made_at, place)
+        self._report(Finding(*place, "jax-in-callback"))
 
     def _bind(self, bind: Any, tracer: type) -> Any:
         def watched_bind(primitive: Any, /, *args: Any, **params: Any) -> Any:

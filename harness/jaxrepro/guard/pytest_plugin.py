@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import pytest
 
 from .hooks import CannotHook, Guard
 
 _GUARD = pytest.StashKey[Guard]()
+_FINDINGS = pytest.StashKey[list[str]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -25,18 +28,29 @@ def pytest_collection_finish(session: pytest.Session) -> None:
             raise pytest.UsageError(f"--jax-guard: {error}") from error
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node: Any) -> None:
+    """Under pytest-xdist the tests run in workers, which send their findings here."""
+    sent = getattr(node, "workeroutput", {}).get("jax_guard", [])
+    node.config.stash.setdefault(_FINDINGS, []).extend(sent)
+
+
 def pytest_sessionfinish(session: pytest.Session) -> None:
+    findings = session.config.stash.setdefault(_FINDINGS, [])
     if watching := session.config.stash.get(_GUARD, None):
         watching.check_daemon_threads()
         watching.uninstall()
-        if watching.findings and session.exitstatus == pytest.ExitCode.OK:
-            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        findings += map(str, watching.findings)
+    if hasattr(session.config, "workeroutput"):
+        session.config.workeroutput["jax_guard"] = findings
+    elif findings and session.exitstatus == pytest.ExitCode.OK:
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
 def pytest_terminal_summary(
     terminalreporter: pytest.TerminalReporter, config: pytest.Config
 ) -> None:
-    if watching := config.stash.get(_GUARD, None):
+    if config.getoption("--jax-guard") or config.getoption("--jax-guard-strict"):
         terminalreporter.section("jax guard")
-        for line in [*map(str, watching.findings)] or ["no hazards found"]:
+        for line in dict.fromkeys(config.stash.get(_FINDINGS, [])) or ["no hazards found"]:
             terminalreporter.line(line)

@@ -9,6 +9,7 @@ from uv import find_uv_bin
 
 from jaxrepro import paths
 from jaxrepro.errors import CannotInstall, CannotInstallAnything, Trouble
+from jaxrepro.processes.indexes import default_index, extra_indexes
 from jaxrepro.processes.kept import Finished, run_tool
 
 # These would override the interpreter, the date or the versions that we ask for.
@@ -18,6 +19,12 @@ _OVERRIDING = re.compile(
     r"|REQUIRE_HASHES|VENV_SEED|COMPILE_BYTECODE|LINK_MODE)"
 )
 _NO_SPACE = re.compile(r"No space left|quota exceeded|File too large", re.IGNORECASE)
+_NO_LOGIN = re.compile(r"401 Unauthorized|403 Forbidden|[Mm]issing credentials")
+_NO_UPLOAD_TIMES = re.compile(r"no publish time|missing an upload date")
+LOGIN_ADVICE = (
+    "Put the login in the index's URL or in ~/.netrc, or for a named index set "
+    "UV_INDEX_NAME_USERNAME and UV_INDEX_NAME_PASSWORD."
+)
 _NO_NETWORK = re.compile(
     r"error sending request|dns error|failed to fetch|connection refused|network (was|is) disabled"
     r"|network connectivity is disabled|timed out|request failed after",
@@ -30,11 +37,6 @@ def download_cache() -> Path:
     return paths.cache_dir() / "downloads"
 
 
-def configured_index() -> str | None:
-    names = ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL")
-    return next((os.environ[name] for name in names if os.environ.get(name)), None)
-
-
 def try_uv(
     *args: str | Path,
     stop: threading.Event | None = None,
@@ -43,8 +45,13 @@ def try_uv(
 ) -> Finished:
     env = {name: value for name, value in os.environ.items() if not _OVERRIDING.fullmatch(name)}
     env.update(UV_CACHE_DIR=str(download_cache()), NO_COLOR="1", UV_NO_PROGRESS="1", UV_NO_WRAP="1")
-    if index := configured_index():
+    # uv would clone files where it can. Sizes and borrowed bytecode both rely on hard links.
+    env["UV_LINK_MODE"] = "hardlink"
+    # It runs outside the user's project, and never reads pip's settings.
+    if index := default_index():
         env["UV_DEFAULT_INDEX"] = index
+    if extras := extra_indexes():
+        env["UV_INDEX"] = " ".join(extras)
     return run_tool(
         [find_uv_bin(), *args], env=env, stop=stop, timeout_s=timeout_s, scratch=scratch
     )
@@ -60,11 +67,22 @@ def uv(
 
 
 def _explain(stderr: str, doing: str) -> Trouble:
-    said = " ".join(stderr.split())[-700:]
+    said = " ".join(stderr[max(stderr.find("error:"), 0) :].split())[-700:]
     if _NO_SPACE.search(said):
         return CannotInstallAnything(
             f"Could not {doing}: the disk that holds {paths.cache_dir()} is full.",
             "Run `jaxrepro envs --prune`, or point JAXREPRO_CACHE at a larger disk.",
+        )
+    if _NO_LOGIN.search(stderr):
+        return CannotInstall(
+            f"Could not {doing}: the package index wants a login. uv said: {said}", LOGIN_ADVICE
+        )
+    if _NO_UPLOAD_TIMES.search(stderr):
+        return CannotInstall(
+            f"Could not {doing}: the package index gives no upload times, so packages cannot be "
+            "chosen as of the release's date.",
+            "Name an index that does in UV_DEFAULT_INDEX, set `exclude-newer = false` on this one "
+            "in uv.toml, or use --python.",
         )
     if _NO_NETWORK.search(said):
         return CannotInstallAnything(

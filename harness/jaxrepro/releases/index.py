@@ -1,11 +1,13 @@
 """Ask a package index which versions of a project exist (PEP 691 and 700)."""
 
 import base64
+import contextlib
 import json
+import netrc
+import os
+import re
 import urllib.parse
-import urllib.request
 from dataclasses import dataclass
-from http.client import HTTPException
 from typing import Any
 
 from packaging.utils import (
@@ -17,9 +19,8 @@ from packaging.utils import (
 from packaging.version import Version
 
 from jaxrepro.errors import Trouble
-from jaxrepro.processes.uv import configured_index
-
-DEFAULT_INDEX = "https://pypi.org/simple"
+from jaxrepro.processes.indexes import PYPI, default_index, extra_indexes, name_and_url
+from jaxrepro.processes.uv import LOGIN_ADVICE
 
 
 @dataclass(frozen=True)
@@ -30,34 +31,65 @@ class Upload:
     yanked: bool
 
 
-def _project_url(project: str) -> str:
-    return f"{(configured_index() or DEFAULT_INDEX).rstrip('/')}/{project}/"
+class _NotThere(Trouble):
+    """The index has no such page."""
 
 
-def get(address: str, accept: str = "*/*") -> bytes:
-    url = urllib.parse.urlsplit(address)
-    login, _, host = url.netloc.rpartition("@")
+def _login_for(url: urllib.parse.SplitResult, index_name: str) -> str | None:
+    """USER:PASSWORD, from the same places as uv's."""
+    if "@" in url.netloc:
+        return urllib.parse.unquote(url.netloc.rpartition("@")[0])
+    prefix = "UV_INDEX_" + re.sub(r"\W", "_", index_name).upper()
+    user, password = (os.environ.get(f"{prefix}_{part}", "") for part in ("USERNAME", "PASSWORD"))
+    with contextlib.suppress(OSError, netrc.NetrcParseError, TypeError):
+        if not (user or password):
+            user, _, password = netrc.netrc(os.environ.get("NETRC")).authenticators(
+                url.hostname or ""
+            )  # type: ignore[misc]
+    return f"{user}:{password}" if user or password else None
+
+
+def get(address: str, accept: str = "*/*", index_name: str = "") -> bytes:
+    import urllib.request  # here, since it is slow to import and few commands need it
+    from http.client import HTTPException
+
     try:
-        request = urllib.request.Request(
-            url._replace(netloc=host).geturl(), None, {"Accept": accept}
-        )
-        if login:
-            token = base64.b64encode(urllib.parse.unquote(login).encode()).decode()
+        url = urllib.parse.urlsplit(address)
+        without_login = url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
+        request = urllib.request.Request(without_login, None, {"Accept": accept})
+        if login := _login_for(url, index_name):
+            token = base64.b64encode(login.encode()).decode()
             request.add_unredirected_header("Authorization", f"Basic {token}")
         with urllib.request.urlopen(request, timeout=30) as response:
             return bytes(response.read())
     except (OSError, HTTPException, ValueError) as error:
-        raise Trouble(
+        status = getattr(error, "code", None)
+        if status in (401, 403):
+            raise Trouble(f"The package index wants a login: {error}.", LOGIN_ADVICE) from error
+        raise (_NotThere if status == 404 else Trouble)(
             f"The package index cannot be reached: {error}.",
             "Check the network, or name a mirror in UV_DEFAULT_INDEX.",
         ) from error
 
 
-def _files(project: str) -> list[dict[str, Any]]:
+def _listing(project: str) -> tuple[str, str, bytes]:
+    """The name of the first index that has the project, the page's address, and the page."""
+
+    def ask(index: str) -> tuple[str, str, bytes]:
+        name, url = name_and_url(index)
+        page = f"{url.rstrip('/')}/{project}/"
+        return name, page, get(page, "application/vnd.pypi.simple.v1+json", name)
+
+    for index in extra_indexes():
+        with contextlib.suppress(_NotThere):
+            return ask(index)
+    return ask(default_index() or PYPI)
+
+
+def _files_in(listing: bytes) -> list[dict[str, Any]]:
     """In the order of their upload."""
-    listing = get(_project_url(project), "application/vnd.pypi.simple.v1+json")
     try:
-        return sorted(json.loads(listing)["files"], key=lambda file: file["upload-time"])
+        return sorted(json.loads(listing)["files"], key=lambda file: file["upload-time"][:19])
     except (ValueError, KeyError, TypeError) as error:
         raise Trouble(
             "The package index does not give upload times as JSON (PEP 700).",
@@ -66,9 +98,13 @@ def _files(project: str) -> list[dict[str, Any]]:
 
 
 def download(project: str, filename: str) -> bytes:
-    for file in _files(project):
+    name, page, listing = _listing(project)
+    for file in _files_in(listing):
         if file["filename"] == filename:
-            return get(urllib.parse.urljoin(_project_url(project), file["url"]))
+            address = urllib.parse.urljoin(page, file["url"])
+            # The login is for the index, not for a host that it links to.
+            same_host = len({urllib.parse.urlsplit(each).hostname for each in (page, address)}) == 1
+            return get(address, index_name=name if same_host else "")
     raise Trouble(f"The package index has no {filename}.", "Name another in UV_DEFAULT_INDEX.")
 
 
@@ -83,7 +119,7 @@ def _version_of(filename: str) -> Version | None:
 def uploads(project: str) -> list[Upload]:
     """Each version's first upload, oldest version first."""
     found: dict[Version, Upload] = {}
-    for file in _files(project):
+    for file in _files_in(_listing(project)[2]):
         if (version := _version_of(file["filename"])) and version not in found:
             uploaded = file["upload-time"][:19] + "Z"
             python = file.get("requires-python") or ""

@@ -6,12 +6,15 @@ import sys
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from jaxrepro.environments.environment import Environment
 from jaxrepro.environments.pythons import acceptable_minors
 from jaxrepro.environments.spec import EnvSpec
 from jaxrepro.machine import this_machine
 from jaxrepro.runner.job import Job
+
+FIRST_WITH_CUDA_PLUGIN = "0.4.23"  # 0.4.22 has the extra, but half of its plugin is not on PyPI
 
 
 def _unmet_need(needs: tuple[str, ...]) -> str | None:
@@ -44,6 +47,9 @@ def reason_to_skip(job: Job) -> str | None:
         return unmet
     if isinstance(job.place, Environment) and job.target.is_ours:
         return _missing_from(job.place, job)
-    if jax and isinstance(spec := job.environment, EnvSpec) and not acceptable_minors(spec.python):
-        return f"no Python suits both the script and jax {jax} ({spec.python})"
+    if jax and isinstance(spec := job.environment, EnvSpec):
+        if not acceptable_minors(spec.python):
+            return f"no Python suits both the script and jax {jax} ({spec.python})"
+        if "cuda12" in spec.jax_extras and Version(jax) < Version(FIRST_WITH_CUDA_PLUGIN):
+            return f"jax[cuda12] can be installed from {FIRST_WITH_CUDA_PLUGIN} on"
     return None

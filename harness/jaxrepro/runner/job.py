@@ -10,7 +10,7 @@ from jaxrepro.corpus.facts import Config, OptionValue
 from jaxrepro.corpus.targets import Target
 from jaxrepro.environments.environment import Environment
 from jaxrepro.environments.project import Project
-from jaxrepro.environments.spec import EnvSpec, spec_for
+from jaxrepro.environments.spec import EnvSpec, spec_for, with_uv_table
 from jaxrepro.hashing import digest
 from jaxrepro.machine import instruction_limit, this_machine, total_memory
 from jaxrepro.processor import FIRST_JAXLIB_WITH_MAX_ISA
@@ -141,6 +141,7 @@ class Job:
         if isinstance(self.place, Environment):
             return self.place
         spec = spec_for(self.place, self.packages, self.target.facts.python)
+        spec = with_uv_table(spec, self.target.facts.uv_table)
         if not (self.overrides.projects and self.place) or spec.pins:
             return spec
         # A project of today may need packages that are younger than an old release. Those that

@@ -72,7 +72,7 @@ def notes_on(
     frames = (frame for stack in stacks for frame in stack["frames"])
     is_connecting = any(frame["file"] == "jax/_src/distributed.py" for frame in frames)
     if is_connecting and (proxy := grpc_proxy_in(variables)):
-        yield f"gRPC goes through {proxy}, even to loopback; list the coordinator in no_proxy"
+        yield f"gRPC goes through {proxy}, even to loopback; unset it, or add to no_proxy"
     if job.needs_the_hook and not imported_jax(remains.logs):
         yield NO_JAX_IMPORT
     if changed := changed_by_script(remains.logs):

@@ -66,6 +66,7 @@ class Scrubber:
         self._names = {name: label for name, label in names.items() if name not in _GENERIC_NAMES}
         self._name = re.compile(rf"(?<![A-Za-z0-9<])({_any_of(self._names)})(?![A-Za-z0-9>])")
         secrets = secret_values(os.environ, sys.argv[1:]) | secret_values(variables or {}, words)
+        secrets |= set(map(printable, secrets))
         # A password that is a short word, like "test", must not eat into other words.
         short = {secret for secret in secrets if len(secret) < 8 and secret.isalpha()}
         self._secret = re.compile(rf"{_any_of(secrets - short)}|\b(?:{_any_of(short)})\b")
@@ -83,7 +84,7 @@ class Scrubber:
         text = self._folder.sub(lambda match: self._folders[match[1]], text)
         return self._name.sub(lambda match: self._names[match[1]], text)
 
-    def words(self, words: Iterable[str]) -> list[str]:
+    def words(self, words: Iterable[str], *, to_run_again: bool = False) -> list[str]:
         """A command line, in which a secret of any length follows its flag or its name."""
         scrubbed, flag = [], ""
         for word in words:
@@ -93,7 +94,7 @@ class Scrubber:
             elif equals and " " not in name and " " not in value and is_secret(name, value):
                 scrubbed.append(word.removesuffix(value) + HIDDEN)
             else:
-                scrubbed.append(self.text(word))
+                scrubbed.append(self.source(word) if to_run_again else self.text(word))
             flag = word if word.startswith("-") and not equals else ""
         return scrubbed
 

@@ -6,7 +6,7 @@ import shlex
 import urllib.parse
 from collections.abc import Iterable, Iterator, Mapping
 
-HIDDEN = "<hidden>"
+HIDDEN, HIDDEN_LOGIN = "<hidden>", "<login>@"
 MIN_LENGTH = 4  # a shorter value is hidden beside its name, but not looked for elsewhere
 _SECRET_WORD = re.compile(
     r".*(token|secrets?|passw(or)?d|passphrase|credentials?|(api|access|secret|private)key)"
@@ -29,7 +29,7 @@ _SHAPES = re.compile(
     r")|(?<=hooks\.slack\.com/services/)[\w/]+"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[A-Za-z0-9+/=\s\\]*(?:-----END [A-Z ]*PRIVATE KEY-----)?"
 )
-_LOGIN_IN_URL = re.compile(r"(?<=://)[^\s/'\"{}]+@")
+_LOGIN_IN_URL = re.compile(r"(?<=://)(?!git@)[^\s/'\"{}]+@")
 _NAME = r"(?<![\w-])(?P<name>[\w-]{1,60}+)"
 _IN_QUERY = re.compile(rf"(?<=[?&]){_NAME}=(?P<value>[^\s&#'\"<>{{}}]+)")
 _AFTER_SCHEME = re.compile(r"\b(?:Bearer|(?<=: )Basic) (?P<value>(?![a-z]+\b)[\w.~+/=-]{8,})")
@@ -61,7 +61,8 @@ def _named_values(words: Iterable[str]) -> Iterator[tuple[str, str]]:
         rest = word
         while assigned := re.match(r"([\w.+-]+)=(.*)", rest, re.DOTALL):  # --env=NAME=VALUE
             yield assigned[1], (rest := assigned[2])
-        if re.search(r"\s", rest) and (inner := _split(rest)) != [rest]:
+        command = word.removeprefix("--command=")
+        if re.search(r"\s", command) and (inner := _split(command)) != [command]:
             yield from _named_values(inner)
 
 
@@ -109,13 +110,17 @@ def _hide_in_query(match: re.Match[str]) -> str:
 def _hide_beside_name(match: re.Match[str]) -> str:
     """In free text a name alone proves little: `key` and `token` are everyday words here."""
     name, value = match["name"], match["value"]
-    is_plain_word = re.fullmatch(r"[A-Za-z_./-]{1,15}", value) and not _UNMISTAKABLE.search(name)
+    is_plain_word = re.fullmatch(r"[A-Za-z_./-]{1,30}", value) and not _UNMISTAKABLE.search(name)
     return _without_value(match) if is_secret(name, value) and not is_plain_word else match[0]
+
+
+def has_hidden_part(text: str) -> bool:
+    return HIDDEN in text or HIDDEN_LOGIN in text
 
 
 def hide_recognised(text: str, *, is_source: bool = False) -> str:
     """Hide what can be told from the text alone. In source, only literals can be secrets."""
-    text = _SHAPES.sub(HIDDEN, _LOGIN_IN_URL.sub("<login>@", text))
+    text = _SHAPES.sub(HIDDEN, _LOGIN_IN_URL.sub(HIDDEN_LOGIN, text))
     text = _AFTER_SCHEME.sub(_without_value, _IN_QUERY.sub(_hide_in_query, text))
     text = _QUOTED.sub(_hide_beside_name, text)
     return text if is_source else _BARE.sub(_hide_beside_name, text)

@@ -20,6 +20,7 @@ _MACHINE = re.compile(
 )
 # These would point the child at another installation, or keep it from exiting.
 _NEVER = re.compile(r"PYTHON(HOME|INSPECT|EXECUTABLE|PYCACHEPREFIX)|JAXREPRO_(RUN_DIR|GUARD)")
+_GRPC_PROXIES = ("grpc_proxy", "https_proxy", "http_proxy")  # in the order that gRPC reads them
 
 
 def tuning_in_shell() -> list[str]:
@@ -65,11 +66,12 @@ def child_variables(
         variables["VIRTUAL_ENV"] = str(environment.prefix)
     if limit := instruction_limit():
         variables |= limit.variables
-    if target.is_ours and grpc_proxy_in(variables):
-        variables["no_grpc_proxy"] = "localhost,127.0.0.1,::1"  # they talk only to themselves
+    # Reproducers talk only to loopback, and the gRPC in older releases ignores no_grpc_proxy.
+    for name in _GRPC_PROXIES if target.is_ours else ():
+        variables.pop(name, None)
     return variables | dict(stated)
 
 
 def grpc_proxy_in(variables: Mapping[str, str]) -> str | None:
-    """The name of the variable that gives gRPC a proxy. It reads only these, in this order."""
-    return next(filter(variables.get, ("grpc_proxy", "https_proxy", "http_proxy")), None)
+    """The name of the variable that gives gRPC a proxy."""
+    return next(filter(variables.get, _GRPC_PROXIES), None)

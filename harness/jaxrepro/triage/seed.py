@@ -8,7 +8,8 @@ from typing import Any
 from jaxrepro.errors import UsageError
 from jaxrepro.paths import write_atomically
 from jaxrepro.runner.job import Job
-from jaxrepro.runner.scrub import Scrubber
+from jaxrepro.runner.recording import scrubber_for
+from jaxrepro.runner.secrets import is_secret
 from jaxrepro.runner.variables import inherited_tuning
 from jaxrepro.triage.case import Case
 
@@ -18,7 +19,7 @@ FORMAT = 1
 @dataclass(frozen=True)
 class Seed:
     name: str
-    source: str
+    source: str  # empty if it holds a secret
     packages: list[str] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)  # keys of [tool.jaxrepro]
     cures: dict[str, dict[str, Any]] = field(default_factory=dict)  # configurations, by name
@@ -28,8 +29,10 @@ class Seed:
 def write_seed(report: Path, case: Case, job: Job) -> None:
     if case.source is None:
         return
-    scrub, added = Scrubber(), job.overrides
-    env = scrub.variables(inherited_tuning(job.target) | added.env)
+    scrub, added = scrubber_for(job), job.overrides
+    # A secret variable is left out: the shell that runs the reproducer passes it on.
+    variables = inherited_tuning(job.target) | added.env
+    env = {name: scrub.source(v) for name, v in variables.items() if not is_secret(name, v)}
     cures = {}
     for cure in (trial.workaround for trial in case.cures):
         flags = f"{env.get('XLA_FLAGS', '')} {cure.xla_flag}".strip()
@@ -42,11 +45,17 @@ def write_seed(report: Path, case: Case, job: Job) -> None:
         }
     settings = {
         "env": env,
-        "options": added.options,
-        "args": [scrub.text(word) for word in added.args],
+        "options": {
+            name: scrub.source(value) if isinstance(value, str) else value
+            for name, value in added.options.items()
+        },
+        "args": scrub.words(added.args, to_run_again=True),
         "timeout": added.timeout_s,
     }
-    seed = Seed(case.name, scrub.text(case.source), list(added.packages), settings, cures)
+    packages = list(map(scrub.without_secrets, added.packages))
+    # The source will be run again, so it is kept as it is or not at all.
+    source = case.source if scrub.without_secrets(case.source) == case.source else ""
+    seed = Seed(case.name, source, packages, settings, cures)
     write_atomically(report.with_suffix(".json"), json.dumps(asdict(seed), indent=1) + "\n")
 
 
