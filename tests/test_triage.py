@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from conftest import HERE, ROOT, eventually, is_alive
+from jaxrepro.releases.spec import VersionRanges
 from jaxrepro.reports import markdown
 from jaxrepro.triage.workarounds import catalogue, passes_needed
 from jaxrepro.verdict.native import function_name
@@ -243,3 +244,18 @@ def test_a_project_needs_no_second_environment(jaxrepro):
     flags = (jaxrepro.script("import mine; 1 / 0"), "--with", ".", "--jax", "0.4.38")
     _, report = triage(jaxrepro, *flags, *DIAGNOSE_ONLY)
     assert "jaxlib: 0.4.38" in report
+
+
+@pytest.mark.parametrize(
+    ("name", "useful", "useless"),
+    [
+        ("fusion_emitters_off", "0.11.0", "0.11.1"),
+        ("small_loops_compiled_whole", "0.11.2", "0.11.1"),
+        ("shardy_off", "0.12.0.1", "0.12.1"),
+        ("async_dispatch_off", "0.4.33", "0.4.31"),
+    ],
+)
+def test_a_workaround_is_offered_only_where_it_does_something(name, useful, useless):
+    (workaround,) = (each for each in catalogue() if each.name == name)
+    releases = VersionRanges.parse(workaround.releases)
+    assert (useful in releases, useless in releases) == (True, False)
