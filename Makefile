@@ -3,7 +3,7 @@ JAX ?=
 TARGET ?= callback_reenters_jax
 ARGS ?=
 
-TELLING_RELEASES := 0.4.30,0.4.38,0.8.2,latest
+SAMPLE_RELEASES := 0.4.30,0.4.38,0.8.2,latest
 BIN := .venv/bin
 READY := .venv/.ready
 UV := .tools/bin/uv
@@ -14,10 +14,10 @@ setup: $(READY)
 	@$(BIN)/python -m jaxrepro.asv_plugin.offline
 
 run-all: $(READY)
-	@$(BIN)/jaxrepro run --jax '$(or $(JAX),$(TELLING_RELEASES))' $(ARGS)
+	@$(BIN)/jaxrepro run --jax '$(or $(JAX),$(SAMPLE_RELEASES))' $(ARGS)
 
 run-founding: $(READY)
-	@$(BIN)/jaxrepro run --tag founding --jax '$(or $(JAX),$(TELLING_RELEASES))' $(ARGS)
+	@$(BIN)/jaxrepro run --tag founding --jax '$(or $(JAX),$(SAMPLE_RELEASES))' $(ARGS)
 
 verify: $(READY)
 	@$(BIN)/jaxrepro verify $(ARGS)

@@ -10,6 +10,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import click
+
 SCRIPT = """
 # /// script
 # [tool.jaxrepro]
@@ -50,7 +52,7 @@ def flags():
     from jaxrepro.cli.main import COMMANDS, jaxrepro
 
     for name in COMMANDS:
-        for parameter in jaxrepro.get_command(None, name).params:
+        for parameter in jaxrepro.get_command(click.Context(jaxrepro), name).params:
             takes = "switch" if getattr(parameter, "is_flag", False) else "value"
             for flag in (*parameter.opts, *parameter.secondary_opts):
                 yield f"flag {name} {flag if flag[0] == '-' else 'ARGUMENT'} {takes}"

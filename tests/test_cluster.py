@@ -9,7 +9,7 @@ import time
 import pytest
 
 from conftest import BIN, HERE, KNOWS_RELEASE, ROOT, eventually, is_alive, with_metadata
-from jaxrepro.cluster.placement import Placement, place
+from jaxrepro.cluster.placement import Placement, choose_workers
 from jaxrepro.cluster.worker import Survey
 from jaxrepro.corpus.facts import Config
 from jaxrepro.corpus.targets import command_target
@@ -198,5 +198,5 @@ def test_jobs_go_to_their_environment_and_gpu_jobs_to_a_gpu():
         "built": Survey("", "m2", False, {job.environment.name}),
         "gpu": Survey("", "m3", True, set()),
     }
-    assert place(job, workers) == Placement(["built"])
-    assert place(on_gpu, workers) == Placement(["gpu"], strict=True)
+    assert choose_workers(job, workers) == Placement(["built"])
+    assert choose_workers(on_gpu, workers) == Placement(["gpu"], strict=True)

@@ -11,10 +11,9 @@ from jaxrepro.corpus.source import docstring_of, neighbours, says_unreported
 from jaxrepro.corpus.targets import load_corpus
 from jaxrepro.history.costs import measured_cost
 from jaxrepro.history.load import load_matrix
-from jaxrepro.history.matrix import BUILT_IN_METRICS
 from jaxrepro.releases.spec import select
 from jaxrepro.releases.table import load_table
-from jaxrepro.runner.record import NO_JAX
+from jaxrepro.runner.record import BUILT_IN_METRICS, NO_JAX
 from jaxrepro.store.files import Store
 from jaxrepro.sweep.judge import Judgement, judge_ending
 

@@ -5,7 +5,7 @@ import pytest
 from conftest import KNOWS_RELEASE, ROOT, with_metadata
 from jaxrepro.claims.watch import unseen_releases
 from jaxrepro.history.load import load_matrix
-from jaxrepro.releases.table import Release, load_table
+from jaxrepro.releases.table import Build, load_table
 from jaxrepro.store.files import Store
 
 RETURNS = with_metadata(
@@ -38,5 +38,5 @@ def test_the_real_slowdown_of_small_loops(jaxrepro):
 def test_what_is_new_is_what_came_out_after_the_stored_history():
     history, known = load_matrix(Store(ROOT / "results").history), load_table().releases
     assert unseen_releases(history, known) == []
-    patch, next_one = (Release(v, "2999-01-01T00:00:00Z", "", {}) for v in ("0.4.18.1", "9.0"))
+    patch, next_one = (Build(v, "2999-01-01T00:00:00Z", "", {}) for v in ("0.4.18.1", "9.0"))
     assert unseen_releases(history, [known[0], patch, *known[1:], next_one]) == [patch, next_one]

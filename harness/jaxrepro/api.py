@@ -25,7 +25,7 @@ from jaxrepro.environments.environment import existing_environment
 from jaxrepro.releases.spec import VersionRanges, select
 from jaxrepro.releases.table import load_table
 from jaxrepro.reports.bisect_answer import answer_json
-from jaxrepro.runner.job import Place
+from jaxrepro.runner.job import Installation
 from jaxrepro.runner.overrides import checked_overrides
 from jaxrepro.runner.record import Record
 from jaxrepro.store.files import Store, history_store
@@ -67,7 +67,7 @@ def run(
         raise UsageError("python excludes jax and packages.", "Give one or the other.")
     if repeat < 1 or (jobs is not None and jobs < 1):
         raise UsageError("repeat and jobs must be at least 1.", "Leave them out for the defaults.")
-    places: Sequence[Place] = (
+    installations: Sequence[Installation] = (
         select(load_table(), jax or "latest")
         if python is None
         else [existing_environment(os.fspath(python))]
@@ -75,7 +75,7 @@ def run(
     found = find_target(os.fspath(target))
     chosen = select_configs([found], [config] if config else [], named_by_user=True).chosen
     overrides = checked_overrides(env or {}, options or {}, packages, args, timeout, memory)
-    planned = plan_jobs(chosen, places, overrides, repeat)
+    planned = plan_jobs(chosen, installations, overrides, repeat)
     order, done = {id(job): index for index, job in enumerate(planned)}, []
     with (
         open_executor(_writable_store(results), jobs, scheduler) as executor,

@@ -12,6 +12,7 @@ from typing import Literal
 
 from jaxrepro import paths
 from jaxrepro.corpus.targets import load_script
+from jaxrepro.endings import Kind
 from jaxrepro.environments.cache import size_limit
 from jaxrepro.environments.environment import existing_environment
 from jaxrepro.environments.pythons import installed
@@ -28,82 +29,82 @@ _DEADLOCK = "import threading\nthreading.Event().wait()\n"
 
 
 @dataclass(frozen=True)
-class Finding:
+class Checkup:
     check: str
     status: Literal["ok", "limited", "broken"]
     detail: str
 
 
-def _folder(check: str, folder: Path, wanted: int, advice: str) -> Finding:
+def _folder(check: str, folder: Path, wanted: int, advice: str) -> Checkup:
     nearest = next(each for each in (folder, *folder.parents) if os.path.exists(each))
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        return Finding(check, "broken", f"cannot write to {folder}. {advice}")
+        return Checkup(check, "broken", f"cannot write to {folder}. {advice}")
     free = shutil.disk_usage(nearest).free
     detail = f"{folder}, {format_size(free)} free"
     return (
-        Finding(check, "ok", detail)
+        Checkup(check, "ok", detail)
         if free > wanted
-        else Finding(check, "limited", f"{detail}. {advice}")
+        else Checkup(check, "limited", f"{detail}. {advice}")
     )
 
 
-def _python(minor: str, needed_for: str) -> Finding:
+def _python(minor: str, needed_for: str) -> Checkup:
     if found := next(installed(minor), None):
-        return Finding(f"python {minor}", "ok", str(found.path))
+        return Checkup(f"python {minor}", "ok", str(found.path))
     detail = f"not found; {needed_for}. A run tries to fetch it with conda or uv"
-    return Finding(f"python {minor}", "limited", detail)
+    return Checkup(f"python {minor}", "limited", detail)
 
 
-def _index() -> Finding:
+def _index() -> Checkup:
     try:
         newest = max(
             u.version for u in uploads("jax") if not u.yanked and not u.version.is_prerelease
         )
     except Trouble as trouble:
-        return Finding(
+        return Checkup(
             "index", "limited", f"{trouble.cause} Cached releases and --python still work"
         )
     table = load_table()
     if str(newest) not in (table.releases[-1].version, *table.unavailable):
-        return Finding(
+        return Checkup(
             "index", "limited", f"jax {newest} is new: run `jaxrepro releases --refresh`"
         )
-    return Finding("index", "ok", f"reachable; the newest jax is {newest}")
+    return Checkup("index", "ok", f"reachable; the newest jax is {newest}")
 
 
-def _trial_deadlock() -> Iterator[Finding]:
+def _trial_deadlock() -> Iterator[Checkup]:
     with tempfile.TemporaryDirectory() as folder:
         script = Path(folder, "deadlock.py")
         script.write_text(_DEADLOCK)
-        place, limit = existing_environment(sys.executable), Overrides(timeout_s=6)
+        installation, limit = existing_environment(sys.executable), Overrides(timeout_s=6)
         try:
-            job = Job(load_script(script, "script"), place, overrides=limit)
+            job = Job(load_script(script, "script"), installation, overrides=limit)
             record, advice = Observer(job, threading.Event(), print).run_and_look()
         except Trouble as trouble:
-            yield Finding("runs", "broken", trouble.cause)
+            yield Checkup("runs", "broken", trouble.cause)
             return
-    if record["kind"] == "deadlock":
-        yield Finding("deadlocks", "ok", "a trial deadlock was called without the timeout")
+    if record["kind"] == Kind.DEADLOCK:
+        yield Checkup("deadlocks", "ok", "a trial deadlock was called without the timeout")
     else:
-        yield Finding("deadlocks", "limited", "; ".join(record["notes"]) or "the timeout decides")
+        yield Checkup("deadlocks", "limited", "; ".join(record["notes"]) or "the timeout decides")
     if record["stacks"]:
-        yield Finding("stacks", "ok", "Python stacks of every thread, without ptrace")
+        yield Checkup("stacks", "ok", "Python stacks of every thread, without ptrace")
     else:
-        yield Finding("stacks", "limited", "the trial hang gave no stacks")
+        yield Checkup("stacks", "limited", "the trial hang gave no stacks")
     if record.get("native"):
-        yield Finding("native", "ok", "triage can give the native stacks of a hang")
+        yield Checkup("native", "ok", "triage can give the native stacks of a hang")
     else:
-        yield Finding("native", "limited", advice or "no native stacks without /proc")
+        yield Checkup("native", "limited", advice or "no native stacks without /proc")
 
 
-def examine() -> Iterator[Finding]:
+def examine() -> Iterator[Checkup]:
     machine = this_machine()
     hardware = f"{processor_text(machine)}, {machine['cores']} cores, {machine['memory_gb']} GB"
-    yield Finding("machine", "ok", f"{machine['os']} {machine['arch']}, {hardware}")
+    yield Checkup("machine", "ok", f"{machine['os']} {machine['arch']}, {hardware}")
     if machine["gpus"]:
-        yield Finding("gpu", "ok", ", ".join(machine["gpus"]))
+        yield Checkup("gpu", "ok", ", ".join(machine["gpus"]))
     else:
-        yield Finding("gpu", "limited", "none; configurations that need one are skipped")
+        yield Checkup("gpu", "limited", "none; configurations that need one are skipped")
     advice = "Set JAXREPRO_CACHE to another disk"
     yield _folder("cache", paths.cache_dir(), min(size_limit(), 8 * GIB), advice)
     yield _folder("results", paths.results_dir(), GIB // 10, "Use --results")
@@ -112,8 +113,8 @@ def examine() -> Iterator[Finding]:
     yield _index()
     yield from _trial_deadlock()
     if shutil.which("gdb"):
-        yield Finding("gdb", "ok", "triage can give the native stack of a crash")
+        yield Checkup("gdb", "ok", "triage can give the native stack of a crash")
     else:
-        yield Finding("gdb", "limited", "not installed; triage gives only Python stacks of a crash")
+        yield Checkup("gdb", "limited", "not installed; triage gives only Python stacks of a crash")
     if names := ", ".join(tuning_in_shell()):
-        yield Finding("shell", "limited", f"{names} will reach your scripts, but not reproducers")
+        yield Checkup("shell", "limited", f"{names} will reach your scripts, but not reproducers")

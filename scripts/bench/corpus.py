@@ -14,7 +14,7 @@ from jaxrepro.runner.job import Overrides
 from jaxrepro.sweep.plan import plan_jobs, select_configs
 from scripts.bench.common import BIN, ROOT, Figure, jaxrepro, measured, scratch, timed
 
-TELLING_RELEASES = "0.4.30,0.4.38,0.8.2,latest"
+SAMPLE_RELEASES = "0.4.30,0.4.38,0.8.2,latest"
 
 
 def _build_for_corpus(spec: str) -> None:
@@ -46,7 +46,7 @@ def _in_fresh_clone(target: str, times: int) -> Iterator[tuple[float, int]]:
 
 
 def run_all() -> Iterator[Figure]:
-    _build_for_corpus(TELLING_RELEASES)
+    _build_for_corpus(SAMPLE_RELEASES)
     for seconds, status in _in_fresh_clone("run-all", 1):
         met = status == 0 and seconds < 720
         yield Figure("make run-all, fresh clone", f"{seconds:.0f} s, exit {status}", "720 s", met)

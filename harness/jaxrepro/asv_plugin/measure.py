@@ -8,7 +8,7 @@ from asv.console import log
 
 from jaxrepro.asv_plugin.series import all_series, history, store
 from jaxrepro.history.matrix import Row
-from jaxrepro.releases.table import Release
+from jaxrepro.releases.table import Build
 from jaxrepro.runner.job import Job, Overrides
 from jaxrepro.runner.record import describe
 from jaxrepro.sweep.plan import TIMING_SAMPLES, plan_jobs
@@ -27,7 +27,7 @@ def not_asked_for(names: Iterable[str]) -> set[str]:
     return {name for name, needed in tags.items() if not needed <= included}
 
 
-def _jobs(rows: list[Row], release: Release, *, quick: bool) -> list[Job]:
+def _jobs(rows: list[Row], release: Build, *, quick: bool) -> list[Job]:
     jobs = []
     for timing in (False, True):
         chosen = [(r.target, r.config) for r in rows if r.target and r.is_timing == timing]
@@ -37,7 +37,7 @@ def _jobs(rows: list[Row], release: Release, *, quick: bool) -> list[Job]:
     return [job for job in jobs if job.key not in _ran_without_jax]
 
 
-def measure(names: Iterable[str], release: Release, *, quick: bool, keep: bool) -> set[str]:
+def measure(names: Iterable[str], release: Build, *, quick: bool, keep: bool) -> set[str]:
     """Returns the benchmarks that have no value because their environment could not be built."""
     series = [all_series()[name] for name in names if name in all_series()]
     plan = from_scratch(
@@ -55,6 +55,6 @@ def measure(names: Iterable[str], release: Release, *, quick: bool, keep: bool) 
                 record = event.record
                 history().add(record)
                 log.info(f"{record['repro']} {record['config']}: {describe(record)}")
-                if event.job.place is None:
+                if event.job.installation is None:
                     _ran_without_jax.add(event.job.key)
     return {s.name for s in series if (s.row.repro, s.row.config_name) in not_run}

@@ -5,7 +5,7 @@ from datetime import datetime
 from asv.repo import Repo
 
 from jaxrepro.releases.spec import find_release, select
-from jaxrepro.releases.table import Release, load_table
+from jaxrepro.releases.table import Build, load_table
 
 BRANCH = "releases"
 _AFTER = "<.."  # asv's own ranges leave their first end out; those that people type do not
@@ -35,7 +35,7 @@ class ReleaseRepo(Repo):  # type: ignore[misc]
     def pull(self) -> None:
         """`jaxrepro releases --refresh` does that, on request."""
 
-    def release(self, name: str | None) -> Release:
+    def release(self, name: str | None) -> Build:
         newest = name in (None, BRANCH, "HEAD")
         return find_release(self._table, "latest" if newest else version_of(str(name)))
 

@@ -11,6 +11,7 @@ from asv.console import log
 
 from jaxrepro import paths
 from jaxrepro.asv_plugin.repo import version_of
+from jaxrepro.endings import Outcome
 from jaxrepro.history.load import load_matrix
 from jaxrepro.history.matrix import Cell, Matrix, Row
 from jaxrepro.machine import this_machine
@@ -18,10 +19,10 @@ from jaxrepro.runner.record import NO_JAX
 from jaxrepro.store.files import Store
 
 SHARES = {
-    "passed": ("pass",),
-    "hung": ("hang",),
-    "crashed": ("crash",),
-    "failed": ("fail", "error"),
+    "passed": (Outcome.PASS,),
+    "hung": (Outcome.HANG,),
+    "crashed": (Outcome.CRASH,),
+    "failed": (Outcome.FAIL, Outcome.ERROR),
 }
 _BUILT_IN = {"seconds": "wall_s", "peak_memory": "peak_rss_mb"}
 
@@ -75,7 +76,7 @@ class Series:
     def value(self, release: str, machine: str) -> Value:
         cell = self.cell(release)
         if self.what in SHARES:
-            outcomes = [run.outcome for run in cell.counted(machine) if run.outcome != "skip"]
+            outcomes = [run.outcome for run in cell.counted(machine) if run.outcome != Outcome.SKIP]
             hits = sum(outcome in SHARES[self.what] for outcome in outcomes)
             return hits / len(outcomes) if outcomes else math.nan
         scale = 2**20 if self.unit == "bytes" else 1

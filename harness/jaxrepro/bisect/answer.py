@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from jaxrepro.releases.table import Release
+from jaxrepro.releases.table import Build
 from jaxrepro.runner.record import Record
 
 Status = Literal[
@@ -14,7 +14,7 @@ State = Literal["good", "bad", "other", "not run"]
 
 @dataclass(frozen=True)
 class Row:
-    build: Release
+    build: Build
     state: State  # what was seen; for a number, which side of the steps it is on
     evidence: str
     counts_as_bad: bool  # also by inference, for a build between bad ones
@@ -37,11 +37,11 @@ class Culprit:
 
 @dataclass
 class Change:
-    before: Release
-    after: Release
+    before: Build
+    after: Build
     direction: Literal["broke", "fixed"]
     confidence: float
-    gap: list[Release]  # between the two, and neither good nor bad
+    gap: list[Build]  # between the two, and neither good nor bad
     ratio: float | None = None
     interval: tuple[float, float] | None = None
     levels: tuple[float, float] | None = None

@@ -11,10 +11,10 @@ from jaxrepro.bisect.numbers import NumberBisection
 from jaxrepro.bisect.readings import Levels
 from jaxrepro.bisect.sides import Sides
 from jaxrepro.releases.checkout import Checkout
-from jaxrepro.releases.table import Release
+from jaxrepro.releases.table import Build
 
 Bisection = FailureBisection | NumberBisection
-OnRun = Callable[[Release, Result], None]
+OnRun = Callable[[Build, Result], None]
 
 
 def _sides(

@@ -4,7 +4,7 @@ from jaxrepro.bisect.answer import Blame, Change
 from jaxrepro.bisect.search import Reading
 from jaxrepro.bisect.sides import Sides
 from jaxrepro.releases.builds import accepts_jaxlib, with_jaxlib, with_pins_of
-from jaxrepro.releases.table import Release
+from jaxrepro.releases.table import Build
 
 JAX_COMPARE = "https://github.com/jax-ml/jax/compare"
 XLA_COMPARE = "https://github.com/openxla/xla/compare"
@@ -14,16 +14,16 @@ def side_after(change: Change) -> Reading:
     return Reading.BAD if change.direction == "broke" else Reading.GOOD
 
 
-def xla_link(old: Release, new: Release) -> str | None:
+def xla_link(old: Build, new: Build) -> str | None:
     return f"{XLA_COMPARE}/{old.xla}...{new.xla}" if old.xla and new.xla else None
 
 
-def jax_link(old: Release, new: Release) -> str | None:
+def jax_link(old: Build, new: Build) -> str | None:
     both_tagged = not old.sources and not new.sources
     return f"{JAX_COMPARE}/jax-v{old.version}...jax-v{new.version}" if both_tagged else None
 
 
-def _changed_dependencies(old: Release, new: Release) -> str:
+def _changed_dependencies(old: Build, new: Build) -> str:
     names = sorted(new.pins.keys() - {"jax", "jaxlib"})
     changed = (name for name in names if old.pins.get(name) != new.pins[name])
     return ", ".join(

@@ -9,7 +9,7 @@ from jaxrepro.bisect.lab import Lab, Result
 from jaxrepro.bisect.readings import GRAVITY, evidence_of, failure_in, mentions, read_failure
 from jaxrepro.bisect.search import Reading, Search, Tally
 from jaxrepro.errors import CannotInstall, UsageError
-from jaxrepro.releases.table import Release
+from jaxrepro.releases.table import Build
 from jaxrepro.runner.record import Record
 from jaxrepro.verdict.signature import Failure
 
@@ -26,7 +26,7 @@ class Question:
 
 
 class FailureBisection:
-    def __init__(self, lab: Lab, builds: Sequence[Release], question: Question) -> None:
+    def __init__(self, lab: Lab, builds: Sequence[Build], question: Question) -> None:
         self._lab, self._builds, self._question = lab, builds, question
         self._results: list[list[Result]] = [list(records) for records in lab.stored(builds)]
         self._example: Record | None = None
@@ -40,7 +40,7 @@ class FailureBisection:
     def read(self, result: Result) -> Reading:
         return read_failure(result, self.followed, self._question.picked)
 
-    def run(self, on_run: Callable[[Release, Result], None]) -> None:
+    def run(self, on_run: Callable[[Build, Result], None]) -> None:
         while (index := self._choose(self.search)) is not None:
             guess = self._choose(self.search.after(index, self.search.likelier_reading(index)))
             if guess not in (None, index):

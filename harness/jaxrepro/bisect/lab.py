@@ -14,7 +14,7 @@ from jaxrepro.environments.cache import is_built, lease
 from jaxrepro.environments.spec import EnvSpec
 from jaxrepro.errors import Cancelled, CannotInstall, JaxreproError, Trouble
 from jaxrepro.runner.applicability import reason_to_skip
-from jaxrepro.runner.job import Job, Overrides, Place
+from jaxrepro.runner.job import Installation, Job, Overrides
 from jaxrepro.runner.record import Record
 from jaxrepro.runner.recording import scrubber_for
 from jaxrepro.runner.run import run_job
@@ -77,10 +77,10 @@ class Lab:
         if self._installer:
             self._installer.join()
 
-    def job(self, place: Place) -> Job:
+    def job(self, place: Installation) -> Job:
         return Job(self.target, place, self.config, self.overrides, self.alone)
 
-    def stored(self, places: Sequence[Place]) -> list[list[Record]]:
+    def stored(self, places: Sequence[Installation]) -> list[list[Record]]:
         jobs = [self.job(place) for place in places]
         found = stored_runs(self.store, jobs, any_machine=bool(self.cluster))
         if self.cluster and self.alone:
@@ -89,7 +89,7 @@ class Lab:
         self.reused += sum(map(len, records))
         return records
 
-    def run(self, place: Place) -> Result:
+    def run(self, place: Installation) -> Result:
         self.budget.spend()
         try:
             record = self._run_and_store(self.job(place))
@@ -118,19 +118,19 @@ class Lab:
             )
         return record
 
-    def cost(self, place: Place) -> float:
+    def cost(self, place: Installation) -> float:
         """Seconds that a run there will take, its install included."""
         run_s = statistics.median(self._seconds or [FIRST_GUESS_RUN_S])
         return max(run_s, 0.05) + INSTALL_S * bool(self._to_install(place))
 
-    def prepare(self, place: Place) -> None:
+    def prepare(self, place: Installation) -> None:
         """Install in the background, unless an install is under way."""
         busy = self.alone or (self._installer and self._installer.is_alive())
         if not busy and (spec := self._to_install(place)):
             self._installer = threading.Thread(target=self._install, args=[spec])
             self._installer.start()
 
-    def _to_install(self, place: Place) -> EnvSpec | None:
+    def _to_install(self, place: Installation) -> EnvSpec | None:
         if self.cluster:
             return None
         spec = (job := self.job(place)).environment

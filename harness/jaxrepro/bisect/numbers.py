@@ -8,8 +8,8 @@ from jaxrepro.bisect.lab import Lab, Result
 from jaxrepro.bisect.readings import evidence_of, value_in
 from jaxrepro.bisect.steps import StepSearch, Threshold
 from jaxrepro.errors import CannotInstall, UsageError
-from jaxrepro.history.matrix import BUILT_IN_METRICS
-from jaxrepro.releases.table import Release
+from jaxrepro.releases.table import Build
+from jaxrepro.runner.record import BUILT_IN_METRICS
 from jaxrepro.units import format_samples
 
 FLOOR_MB = 2.0  # what an allocator's whims add or take
@@ -20,7 +20,7 @@ class NumberBisection:
     def __init__(
         self,
         lab: Lab,
-        builds: Sequence[Release],
+        builds: Sequence[Build],
         metric: str,
         confidence: float,
         threshold: Threshold,
@@ -35,7 +35,7 @@ class NumberBisection:
             higher_is_better,
         )
         self._results: list[list[Result]] = [list(records) for records in lab.stored(builds)]
-        self._on_run: Callable[[Release, Result], None] = lambda build, result: None
+        self._on_run: Callable[[Build, Result], None] = lambda build, result: None
         known = [
             [value for result in results if (value := value_in(result, metric)) is not None]
             for results in self._results
@@ -45,7 +45,7 @@ class NumberBisection:
             known, self._measure, confidence, threshold, try_all=try_all, floor=floor
         )
 
-    def run(self, on_run: Callable[[Release, Result], None]) -> None:
+    def run(self, on_run: Callable[[Build, Result], None]) -> None:
         self._on_run = on_run
         self._search.run()
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from jaxrepro.corpus.facts import Config, Cost
-from jaxrepro.releases.table import Release
+from jaxrepro.releases.table import Build
 from jaxrepro.runner.record import Record, describe
 from jaxrepro.sweep.judge import Judgement, judge, why_pass_says_nothing
 
@@ -18,12 +18,12 @@ MAX_RUNS = 200
 CAREFUL_SAMPLES = 3
 
 State = Literal["holds", "stale", "untested"]
-RunsOf = Callable[[Config, Release | None], list[Record]]
+RunsOf = Callable[[Config, Build | None], list[Record]]
 
 
 class Wanted(NamedTuple):
     config: Config
-    release: Release | None
+    release: Build | None
     total: int  # runs, those that exist included
     alone: bool = False
 
@@ -57,7 +57,7 @@ class OutcomeCheck:
     """The stated failure shows on this release; or, where none is stated, none shows."""
 
     config: Config
-    release: Release | None
+    release: Build | None
     why: str
     rate_to_rule_out: float = 1
 
@@ -101,10 +101,10 @@ class CostCheck:
     """The ratio to the control reaches the stated one, or stays below it."""
 
     config: Config
-    release: Release
+    release: Build
     why: str
     cost: Cost
-    control: tuple[Config, Release]
+    control: tuple[Config, Build]
     is_bad: bool
 
     @property

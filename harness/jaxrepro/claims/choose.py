@@ -7,12 +7,12 @@ from jaxrepro.claims.checks import Check, CostCheck, OutcomeCheck, stated_rate
 from jaxrepro.corpus.facts import Config, Cost
 from jaxrepro.corpus.targets import Target
 from jaxrepro.errors import UsageError
-from jaxrepro.releases.table import Release
+from jaxrepro.releases.table import Build
 
 
 def _edges(
-    releases: Sequence[Release], claim: Callable[[Release], Hashable]
-) -> Iterator[tuple[Release, str, Release]]:
+    releases: Sequence[Build], claim: Callable[[Build], Hashable]
+) -> Iterator[tuple[Build, str, Build]]:
     """A release to run, why, and the bad release that it speaks for."""
     start = 0
     for stated, stretch in itertools.groupby(releases, claim):
@@ -29,13 +29,13 @@ def _edges(
         start = end
 
 
-def _newest_for(control: Config, bad: Sequence[Release]) -> Release | None:
+def _newest_for(control: Config, bad: Sequence[Build]) -> Build | None:
     fitting = (r for r in reversed(bad) if control.applies_to(r.version))
     return next((r for r in fitting if not control.expectations(r.version)), None)
 
 
 def _outcome_checks(
-    case: Config, controls: Sequence[Config], releases: Sequence[Release]
+    case: Config, controls: Sequence[Config], releases: Sequence[Build]
 ) -> Iterator[Check]:
     for release, why, bad in _edges(releases, lambda r: tuple(case.expectations(r.version))):
         yield OutcomeCheck(case, release, why, stated_rate(case, bad.version))
@@ -45,7 +45,7 @@ def _outcome_checks(
             yield OutcomeCheck(control, newest, control.role, stated_rate(case, newest.version))
 
 
-def control_of(cost: Cost, releases: Sequence[Release]) -> Release:
+def control_of(cost: Cost, releases: Sequence[Build]) -> Build:
     for release in releases:
         if release.version == cost.control:
             return release
@@ -56,7 +56,7 @@ def control_of(cost: Cost, releases: Sequence[Release]) -> Release:
 
 
 def _cost_checks(
-    case: Config, cost: Cost, controls: Sequence[Config], releases: Sequence[Release]
+    case: Config, cost: Cost, controls: Sequence[Config], releases: Sequence[Build]
 ) -> Iterator[Check]:
     control = case, control_of(cost, releases)
     for release, why, _ in _edges(releases, lambda r: cost.covers(r.version)):
@@ -68,9 +68,7 @@ def _cost_checks(
             yield CostCheck(cure, newest, cure.role, cost, control, is_bad=False)
 
 
-def checks_for(
-    target: Target, configs: Sequence[Config], releases: Sequence[Release]
-) -> list[Check]:
+def checks_for(target: Target, configs: Sequence[Config], releases: Sequence[Build]) -> list[Check]:
     cases = [config for config in configs if config.expect or config.costs]
     controls = [config for config in configs if config.role != "case" and config not in cases]
     if not target.facts.uses_jax:

@@ -11,7 +11,7 @@ from jaxrepro.claims.checks import CAREFUL_SAMPLES, value_of
 from jaxrepro.claims.verify import RunJobs
 from jaxrepro.corpus.facts import Config
 from jaxrepro.corpus.targets import Target
-from jaxrepro.releases.table import Release, load_table
+from jaxrepro.releases.table import Build, load_table
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.record import Record
 from jaxrepro.store.files import Store
@@ -50,7 +50,7 @@ class Measured:
 def measure(
     target: Target,
     config: Config,
-    releases: Sequence[Release],
+    releases: Sequence[Build],
     store: Store,
     run: RunJobs,
     *,
@@ -73,5 +73,5 @@ def measure(
         for event in run(missing):
             if isinstance(event, NotRun):
                 raise event.trouble
-            assert isinstance(event.job.place, Release)
-            measured.runs[event.job.place.version].append(event.record)
+            assert isinstance(event.job.installation, Build)
+            measured.runs[event.job.installation.version].append(event.record)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from jaxrepro.claims.checks import runs_to_see
-from jaxrepro.corpus.facts import FAILURES
+from jaxrepro.endings import FAILURES
 
 RUNS_AT_AN_EDGE = 3
 RUNS_FOR_A_RATE = 20

@@ -8,7 +8,7 @@ from jaxrepro.claims.checks import Check, Finding, State, Wanted
 from jaxrepro.corpus.facts import Config
 from jaxrepro.corpus.targets import Target
 from jaxrepro.errors import Trouble
-from jaxrepro.releases.table import Release
+from jaxrepro.releases.table import Build
 from jaxrepro.runner.job import Job, Overrides
 from jaxrepro.runner.record import Record
 from jaxrepro.sweep.pool import Done, NotRun
@@ -17,7 +17,7 @@ RunJobs = Callable[[Sequence[Job]], Iterable[Done | NotRun]]
 
 
 def _slot(config: Config, release: object) -> tuple[str, str | None]:
-    return config.name, release.version if isinstance(release, Release) else None
+    return config.name, release.version if isinstance(release, Build) else None
 
 
 def _is_about_the_bug(check: Check) -> bool:
@@ -36,7 +36,7 @@ class Verification:
         default_factory=lambda: defaultdict(list)
     )
 
-    def runs_of(self, config: Config, release: Release | None) -> list[Record]:
+    def runs_of(self, config: Config, release: Build | None) -> list[Record]:
         return self.runs[_slot(config, release)]
 
     def next_jobs(self, overrides: Overrides) -> list[Job]:
@@ -92,6 +92,8 @@ def verify(verifications: Sequence[Verification], overrides: Overrides, run: Run
         for event in run(sorted(jobs, key=_order)):
             verification = by_path[event.job.target.path]
             if isinstance(event, Done):
-                verification.runs[_slot(event.job.stated, event.job.place)].append(event.record)
+                verification.runs[_slot(event.job.stated, event.job.installation)].append(
+                    event.record
+                )
             else:
                 verification.trouble = event.trouble

@@ -12,13 +12,13 @@ from jaxrepro.errors import Trouble
 from jaxrepro.history.compare import BugChange, Comparison, TimingChange, compare
 from jaxrepro.history.matrix import Matrix, Row
 from jaxrepro.machine import this_machine
-from jaxrepro.releases.table import Release
+from jaxrepro.releases.table import Build
 from jaxrepro.runner.job import Job, Overrides
 from jaxrepro.sweep.plan import TIMING_SAMPLES, plan_jobs
 from jaxrepro.sweep.pool import Done
 
 
-def unseen_releases(history: Matrix, releases: Sequence[Release]) -> list[Release]:
+def unseen_releases(history: Matrix, releases: Sequence[Build]) -> list[Build]:
     """Those on which most of the corpus has not run; with no history at all, the newest."""
     rows = [row for row in history.rows if row.target and not row.variant]
     counts = {r.version: sum(r.version in row.cells for row in rows) for r in releases}
@@ -49,7 +49,7 @@ class Sitting:
     """Only its own runs count: old ones may be from another day, or another machine's mood."""
 
     chosen: Sequence[tuple[Target, Config]]
-    releases: Sequence[Release]
+    releases: Sequence[Build]
     run: RunJobs
     troubles: list[Trouble] = field(default_factory=list)
 
@@ -64,12 +64,12 @@ class Sitting:
             else:
                 self.troubles.append(event.trouble)
 
-    def _jobs(self, target: Target, config: Config, pair: list[Release]) -> list[Job]:
+    def _jobs(self, target: Target, config: Config, pair: list[Build]) -> list[Job]:
         controls = {cost.control for cost in config.costs}
         places = [r for r in self.releases if r in pair or r.version in controls]
         return plan_jobs([(target, config)], places, Overrides())
 
-    def compare(self, old: Release, new: Release) -> Comparison:
+    def compare(self, old: Build, new: Build) -> Comparison:
         """Whatever looks worse is run again before it is reported."""
         jobs = [job for pair in self.chosen for job in self._jobs(*pair, [old, new])]
         fresh = [job for job in jobs if job.key not in self._done]

@@ -11,8 +11,8 @@ from jaxrepro.bisect.failures import FailureBisection, Question
 from jaxrepro.bisect.lab import DEFAULT_MAX_RUNS, Budget, Lab
 from jaxrepro.bisect.numbers import NumberBisection
 from jaxrepro.bisect.steps import Threshold
+from jaxrepro.cli.installations import builds_options, candidate_builds
 from jaxrepro.cli.output import open_store, print_json, say
-from jaxrepro.cli.places import builds_options, candidate_builds
 from jaxrepro.cli.running import (
     RunsSomething,
     command_as_typed,
@@ -24,7 +24,7 @@ from jaxrepro.cli.running import (
 from jaxrepro.errors import UsageError
 from jaxrepro.releases.checkout import Checkout
 from jaxrepro.releases.spec import find_release
-from jaxrepro.releases.table import Release, ReleaseTable
+from jaxrepro.releases.table import Build, ReleaseTable
 from jaxrepro.reports.bisect_answer import answer_json, answer_markdown
 from jaxrepro.reports.strip import Strip
 from jaxrepro.runner.job import Overrides
@@ -51,8 +51,8 @@ def _threshold(text: str | None) -> Threshold:
 
 
 def _between(
-    builds: list[Release], good: str | None, bad: str | None
-) -> tuple[list[Release], int | None]:
+    builds: list[Build], good: str | None, bad: str | None
+) -> tuple[list[Build], int | None]:
     """The builds from one to the other, and where the bad one is among them."""
     table = ReleaseTable(builds, {})
     ends = [
@@ -63,7 +63,7 @@ def _between(
 
 
 def _mention_wrong_ends(
-    answer: Answer, builds: list[Release], suspect: int | None, good: str | None
+    answer: Answer, builds: list[Build], suspect: int | None, good: str | None
 ) -> None:
     if suspect is None or answer.status not in _ANSWERED:
         return

@@ -6,8 +6,8 @@ import click
 
 from jaxrepro.bisect.readings import failure_in, read_failure
 from jaxrepro.bisect.search import Reading
+from jaxrepro.cli.installations import one_installation, one_installation_options
 from jaxrepro.cli.output import open_store, print_json, say
-from jaxrepro.cli.places import one_place, one_place_options
 from jaxrepro.cli.running import RunsSomething, one_target, running_options
 from jaxrepro.corpus.facts import Config
 from jaxrepro.environments.project import BrokenProject
@@ -40,7 +40,7 @@ class _ForGitBisect(RunsSomething):
 
 @click.command("check", cls=_ForGitBisect)
 @click.argument("name", metavar="[TARGET] [-- ARGS]", required=False)
-@one_place_options
+@one_installation_options
 @click.option(
     "--signature", metavar="TEXT", help="Only a failure whose signature holds this is bad."
 )
@@ -66,8 +66,8 @@ def command(
     with --results.
     """
     target, chosen = one_target(name, shell_command, config)
-    place = one_place(version, python, overrides)
-    job = Job(target, place if target.facts.uses_jax or python else None, chosen, overrides)
+    installation = one_installation(version, python, overrides)
+    job = Job(target, installation if target.facts.uses_jax or python else None, chosen, overrides)
     for _ in range(repeat):
         record = run_job(job, on_build=lambda spec: say(f"installing {spec.title}"))
         if results:

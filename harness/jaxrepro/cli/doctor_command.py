@@ -18,11 +18,11 @@ _STYLES = {"ok": "green", "limited": "yellow", "broken": "bold red"}
 def command(as_json: bool) -> int:
     """Say what this machine can and cannot do. Exits 3 if it cannot run anything."""
     out, broken = console(), False
-    for finding in examine():
-        broken |= finding.status == "broken"
+    for checkup in examine():
+        broken |= checkup.status == "broken"
         if as_json:
-            print_json(asdict(finding))
+            print_json(asdict(checkup))
         else:
-            status = (f"{finding.status:<9}", _STYLES[finding.status])
-            out.print(Text.assemble(status, f"{finding.check:<13}", finding.detail))
+            status = (f"{checkup.status:<9}", _STYLES[checkup.status])
+            out.print(Text.assemble(status, f"{checkup.check:<13}", checkup.detail))
     return Trouble.exit_status if broken else 0

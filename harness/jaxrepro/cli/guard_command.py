@@ -5,9 +5,10 @@ from pathlib import Path
 
 import click
 
+from jaxrepro.cli.installations import one_installation, one_installation_options
 from jaxrepro.cli.output import open_store, print_json, say
-from jaxrepro.cli.places import one_place, one_place_options
 from jaxrepro.cli.running import RunsSomething, one_target, running_options
+from jaxrepro.endings import Outcome
 from jaxrepro.errors import Trouble
 from jaxrepro.guard.findings import ADVICE, Finding
 from jaxrepro.reports.terminal import plural
@@ -21,7 +22,7 @@ from jaxrepro.runner.scrub import printable
 
 @click.command("guard", cls=RunsSomething)
 @click.argument("name", metavar="[TARGET] [-- ARGS]", required=False)
-@one_place_options
+@one_installation_options
 @click.option("--strict", is_flag=True, help="Raise at the first hazard.")
 @running_options
 def command(
@@ -45,7 +46,7 @@ def command(
     guarded = replace(
         overrides, env=overrides.env | {"JAXREPRO_GUARD": "strict" if strict else "on"}
     )
-    job = Job(target, one_place(version, python, overrides), chosen, guarded)
+    job = Job(target, one_installation(version, python, overrides), chosen, guarded)
     record = run_job(
         job, on_build=lambda spec: say(f"installing {spec.title}"), probe=Probe(on_logs=logs.extend)
     )
@@ -65,9 +66,9 @@ def command(
             print_json({**finding._asdict(), "source": source, "advice": ADVICE[finding.rule]})
         else:
             click.echo(printable(f"{finding}\n    {source}"))
-    if record["outcome"] != "pass":
+    if record["outcome"] != Outcome.PASS:
         say(f"The run ended in {describe(record)}; later hazards went unseen. {record['message']}")
     elif not imported_jax(logs):
         say("The run never imported jax.")
     say(f"{plural(len(sources), 'hazard')} found with jax {record['jax']}.")
-    return int(bool(sources) or record["outcome"] not in ("pass", "skip"))
+    return int(bool(sources) or record["outcome"] not in (Outcome.PASS, Outcome.SKIP))

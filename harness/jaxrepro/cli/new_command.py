@@ -22,10 +22,11 @@ from jaxrepro.corpus.source import (
     says_unreported,
 )
 from jaxrepro.corpus.targets import Target, corpus_files, find_target, load_script
+from jaxrepro.endings import Outcome
 from jaxrepro.errors import UsageError
 from jaxrepro.machine import this_machine
 from jaxrepro.releases.spec import select
-from jaxrepro.releases.table import Release, load_table
+from jaxrepro.releases.table import Build, load_table
 from jaxrepro.reports.catalogue import claims_text, describe_target
 from jaxrepro.reports.progress import run_with_progress
 from jaxrepro.runner.job import Overrides
@@ -34,22 +35,22 @@ from jaxrepro.runner.secrets import has_hidden_part, is_secret
 from jaxrepro.store.files import Store
 from jaxrepro.sweep.executor import open_executor
 from jaxrepro.sweep.judge import processor_shortfall
-from jaxrepro.triage.seed import Seed, read_seed
+from jaxrepro.triage.handover import Handover, read_handover
 from jaxrepro.units import MIB
 
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,59}")
 _IN_EVERY_ENVIRONMENT = ("numpy", "scipy")
 
 
-def _seed(given: str) -> Seed:
+def _handover(given: str) -> Handover:
     path = Path(given)
     if given not in corpus_files() and (path.is_dir() or path.suffix in (".md", ".json")):
-        if not (seed := read_seed(path)).source:
+        if not (handover := read_handover(path)).source:
             raise UsageError(
-                f"{seed.name} holds a secret, so the triage did not keep it.",
+                f"{handover.name} holds a secret, so the triage did not keep it.",
                 "Have the script read it from a variable, and give `new` the script itself.",
             )
-        return seed
+        return handover
     target = find_target(given)
     assert target.path
     source = read_source(target.path)
@@ -58,10 +59,12 @@ def _seed(given: str) -> Seed:
             f"{given} imports {min(beside)} from its own folder, but a reproducer stands alone.",
             "Copy what it needs into the script.",
         )
-    return Seed(target.name, source)
+    return Handover(target.name, source)
 
 
-def _destination(given: str, seed: Seed, name: str | None, area: str, out: Path | None) -> Path:
+def _destination(
+    given: str, handover: Handover, name: str | None, area: str, out: Path | None
+) -> Path:
     corpus = corpus_files()
     if (
         name is None
@@ -70,7 +73,7 @@ def _destination(given: str, seed: Seed, name: str | None, area: str, out: Path 
     ):
         return corpus[Path(given).stem]  # measure a member of the corpus again
     if name is None:
-        name = re.sub(r"[^a-z0-9]+", "_", Path(seed.name).stem.lower()).strip("_")
+        name = re.sub(r"[^a-z0-9]+", "_", Path(handover.name).stem.lower()).strip("_")
     for flag, word in (("--name", name), ("--area", area)):
         if not _NAME.fullmatch(word) or (flag == "--name" and word in sys.stdlib_module_names):
             raise UsageError(
@@ -86,20 +89,20 @@ def _destination(given: str, seed: Seed, name: str | None, area: str, out: Path 
     return path
 
 
-def _draft(seed: Seed, path: Path, overrides: Overrides, facts: dict[str, object]) -> Draft:
-    stated = read_facts(path, seed.source)
+def _draft(handover: Handover, path: Path, overrides: Overrides, facts: dict[str, object]) -> Draft:
+    stated = read_facts(path, handover.source)
     if not stated.uses_jax:
         raise UsageError("That script runs without jax.", "Write its metadata by hand.")
-    draft, imported = Draft(seed.source), imported_modules(path, seed.source)
+    draft, imported = Draft(handover.source), imported_modules(path, handover.source)
     usual = [name for name in _IN_EVERY_ENVIRONMENT if name in imported]
-    draft.depend_on([*usual, *seed.packages, *overrides.packages])
-    title = facts["title"] or stated.title or docstring_of(seed.source).partition("\n")[0]
+    draft.depend_on([*usual, *handover.packages, *overrides.packages])
+    title = facts["title"] or stated.title or docstring_of(handover.source).partition("\n")[0]
     if not title:
         raise UsageError("The script has no docstring.", "Say what goes wrong with --title.")
     draft.state(
         **facts | {"title": str(title).removesuffix("."), "standing": stated.standing or "watch"}
     )
-    draft.state(**seed.settings)
+    draft.state(**handover.settings)
     memory = overrides.memory and f"{max(overrides.memory // MIB, 1)}M"
     env = {name: value for name, value in overrides.env.items() if not is_secret(name, value)}
     draft.state(env=env, options=overrides.options, args=list(overrides.args))
@@ -107,14 +110,14 @@ def _draft(seed: Seed, path: Path, overrides: Overrides, facts: dict[str, object
     for config in stated.configs:
         if shortfall := processor_shortfall(config, this_machine(), config.env | overrides.env):
             raise UsageError(f"It cannot be measured here: {shortfall}.", "Use another machine.")
-    for name, cure in seed.cures.items():
+    for name, cure in handover.cures.items():
         draft.add_config(name, **cure)
     for config in read_facts(path, draft.source).configs:
         words = [
             *config.args,
             *config.packages,
             *config.env.values(),
-            *seed.packages,
+            *handover.packages,
             *overrides.packages,
         ]
         if any(map(has_hidden_part, Scrubber().words(words, to_run_again=True))):
@@ -128,7 +131,7 @@ def _draft(seed: Seed, path: Path, overrides: Overrides, facts: dict[str, object
 def _measure_into(
     draft: Draft,
     target: Target,
-    releases: list[Release],
+    releases: list[Build],
     metric: str | None,
     store: Store,
     run: RunJobs,
@@ -195,12 +198,12 @@ def command(
     """
     if shell_command is not None or overrides.projects:
         raise UsageError("A reproducer is one file that stands alone.", "Name only that script.")
-    seed, releases = _seed(given), select(load_table(), spec)
-    path = _destination(given, seed, name, area, out)
+    handover, releases = _handover(given), select(load_table(), spec)
+    path = _destination(given, handover, name, area, out)
     if path.exists() and len(releases) < len(load_table().releases):
         raise UsageError("Fewer releases would cut its ranges short.", "Leave out --jax.")
     facts: dict[str, object] = {"title": title, "url": url, "fix": fix, "tags": list(tags)}
-    draft = _draft(seed, path, overrides, facts)
+    draft = _draft(handover, path, overrides, facts)
     (store := open_store(results)).check_writable()
 
     # Its runs must still have the secret variables that its metadata leaves out.
@@ -229,7 +232,9 @@ def command(
         print_json(describe_target(target) | {"path": str(path)})
     else:
         click.echo(f"Wrote {path}\n{target.facts.standing}: {claims_text(target) or 'no failure'}")
-    if any(known.outcome == "error" for config in target.facts.configs for known in config.expect):
+    if any(
+        known.outcome == Outcome.ERROR for config in target.facts.configs for known in config.expect
+    ):
         say("It ends in an error on some releases. If an API is missing there, exit 77 instead.")
     if not target.facts.url and not says_unreported(draft.source):
         say('Add its report as `url`, or write "We know of no report" in its docstring.')

@@ -10,8 +10,8 @@ from typing import Any
 
 import click
 
+from jaxrepro.cli.installations import builds_options, chosen_installations
 from jaxrepro.cli.output import check_writable_file, open_store, print_json, say
-from jaxrepro.cli.places import builds_options, chosen_places
 from jaxrepro.cli.running import (
     mention_shell_variables,
     named_targets,
@@ -101,7 +101,7 @@ def sweep(
     selection = select_configs(targets, configs, tags, include, named_by_user=bool(named))
     planned = plan_jobs(
         selection.chosen,
-        chosen_places(spec, python, overrides, jaxlib, source),
+        chosen_installations(spec, python, overrides, jaxlib, source),
         overrides,
         repeat,
         alone=alone,

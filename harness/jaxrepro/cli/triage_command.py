@@ -12,8 +12,8 @@ from typing import Any
 
 import click
 
+from jaxrepro.cli.installations import one_installation, one_installation_options
 from jaxrepro.cli.output import open_store, print_json, say
-from jaxrepro.cli.places import one_place, one_place_options
 from jaxrepro.cli.running import (
     RunsSomething,
     command_as_typed,
@@ -22,6 +22,7 @@ from jaxrepro.cli.running import (
     running_options,
 )
 from jaxrepro.corpus.source import read_source
+from jaxrepro.endings import Outcome
 from jaxrepro.errors import UsageError
 from jaxrepro.paths import write_atomically
 from jaxrepro.releases.spec import select
@@ -31,9 +32,9 @@ from jaxrepro.reports.bisect_answer import change_json
 from jaxrepro.reports.triage_report import report_markdown, write_archive
 from jaxrepro.runner.job import Job, Overrides
 from jaxrepro.triage.case import Case, Step
+from jaxrepro.triage.handover import write_handover
 from jaxrepro.triage.observe import Observer
 from jaxrepro.triage.procedure import Triage
-from jaxrepro.triage.seed import write_seed
 from jaxrepro.triage.stuck_job import examine_job
 
 DEFAULT_TIMEOUT_S = 60.0  # a hang that only the timeout can call is paid for many times over
@@ -105,7 +106,7 @@ def _new_report_path(out: Path) -> Path:
 
 @click.command("triage", cls=RunsSomething)
 @click.argument("name", metavar="[TARGET] [-- ARGS]", required=False)
-@one_place_options
+@one_installation_options
 @click.option(
     "--pid", type=click.IntRange(1), help="Look at a job that is stuck, and leave it running."
 )
@@ -163,10 +164,12 @@ def command(
             _announce(case, show, step)
     else:
         target, chosen = one_target(name, shell_command, config)
-        place = one_place(version, python, overrides)
+        installation = one_installation(version, python, overrides)
         if not (overrides.timeout_s or chosen.timeout or target.is_ours):
             overrides = replace(overrides, timeout_s=DEFAULT_TIMEOUT_S, waits_while_advancing=True)
-        job = Job(target, place if target.facts.uses_jax or python else None, chosen, overrides)
+        job = Job(
+            target, installation if target.facts.uses_jax or python else None, chosen, overrides
+        )
         searched = [] if releases == "none" else select(load_table(), releases)
         (store := open_store(results)).check_writable()
         report = _new_report_path(out)
@@ -175,7 +178,7 @@ def command(
         announce, deadline = functools.partial(_announce, case, show), time.monotonic() + max_time
         try:
             Triage(case, job, store, searched, repeat, workarounds, deadline, announce, say).run()
-            status = int(not case.runs or case.runs[-1]["outcome"] == "skip")
+            status = int(not case.runs or case.runs[-1]["outcome"] == Outcome.SKIP)
         except KeyboardInterrupt:
             case.notes.append("The triage was interrupted, so this is incomplete.")
             status = INTERRUPTED
@@ -183,7 +186,7 @@ def command(
     markdown, bundle = report_markdown(case, command_as_typed()), None
     write_atomically(report, markdown)
     if job:
-        write_seed(report, case, job)
+        write_handover(report, case, job)
     if archive and job:
         bundle = report.with_suffix(".tar.gz")
         with tempfile.TemporaryDirectory(prefix="jaxrepro-") as dumps:

@@ -18,7 +18,7 @@ from distributed import Client, KilledWorker, Security
 from distributed.comm.core import connect
 
 from jaxrepro.cluster.parcel import Packer
-from jaxrepro.cluster.placement import Placement, place
+from jaxrepro.cluster.placement import Placement, choose_workers
 from jaxrepro.cluster.worker import Survey, code_version, run_parcel, survey
 from jaxrepro.errors import (
     CannotInstall,
@@ -60,7 +60,7 @@ class Cluster:
         self._called_at = 0.0
 
     def run(self, jobs: Sequence[Job], sweep: str | None = None) -> Generator[Event, None, None]:
-        for job in {(job.target.name, id(job.place)): job for job in jobs}.values():
+        for job in {(job.target.name, id(job.installation)): job for job in jobs}.values():
             self._packer.pack(job)  # refuse what cannot be sent before anything runs
         pending = deque((job, 1) for job in jobs)
         flying: dict[Any, _Sent] = {}
@@ -80,7 +80,7 @@ class Cluster:
                         pending.appendleft((sent.job, sent.attempt))
                 while pending and len(flying) < self._threads * IN_FLIGHT_PER_THREAD:
                     job, attempt = pending.popleft()
-                    sent = _Sent(job, attempt, place(job, self._workers))
+                    sent = _Sent(job, attempt, choose_workers(job, self._workers))
                     flying[future := self._submit(sent)] = sent
                     future.add_done_callback(finished.put)
                 try:

@@ -71,11 +71,11 @@ class Packer:
         self._files: dict[tuple[str, str], dict[str, tuple[bytes, int]]] = {}
 
     def pack(self, job: Job) -> bytes:
-        place, target = job.place, job.target
-        on_this_disk = place and (
-            isinstance(place, Environment)
-            or place.commit
-            or any(url.startswith("file:") for url in place.sources.values())
+        installation, target = job.installation, job.target
+        on_this_disk = installation and (
+            isinstance(installation, Environment)
+            or installation.commit
+            or any(url.startswith("file:") for url in installation.sources.values())
         )
         if on_this_disk:
             raise UsageError(

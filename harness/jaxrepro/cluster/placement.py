@@ -14,7 +14,7 @@ class Placement:
     strict: bool = False
 
 
-def place(job: Job, workers: Mapping[str, Survey]) -> Placement:
+def choose_workers(job: Job, workers: Mapping[str, Survey]) -> Placement:
     able, strict = dict(workers), False
     # With no GPU in the cluster, any worker can record the skip.
     if "gpu" in job.config.needs and any(survey.has_gpu for survey in able.values()):

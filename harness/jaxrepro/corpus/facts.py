@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from jaxrepro.endings import Outcome
 from jaxrepro.releases.spec import VersionRanges
 
 STANDINGS = ("reproduced", "mechanism", "watch")
-FAILURES = ("hang", "crash", "fail", "error")
 COSTS = ("slowdown", "memory")
 ROLES = ("case", "workaround", "control")
 NEEDS = ("gpu", "linux", "x86_64", "multicore")
@@ -18,7 +18,7 @@ OptionValue = bool | int | float | str | None
 
 @dataclass(frozen=True)
 class Expectation:
-    outcome: str
+    outcome: Outcome
     kinds: tuple[str, ...] = ()  # any kind, when empty
     releases: VersionRanges | None = None  # every release, when None
     flaky: bool = False
@@ -112,7 +112,7 @@ class Facts:
         """What sort of bug it is, by its first claim."""
         for config in self.configs:
             for known in config.expect:
-                return "wrong result" if known.outcome == "fail" else known.outcome
+                return "wrong result" if known.outcome == Outcome.FAIL else str(known.outcome)
             for cost in config.costs:
                 return cost.kind
         return None

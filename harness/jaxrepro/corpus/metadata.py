@@ -13,7 +13,6 @@ from packaging.version import Version
 
 from jaxrepro.corpus.facts import (
     COSTS,
-    FAILURES,
     NEEDS,
     ROLES,
     STANDINGS,
@@ -24,6 +23,7 @@ from jaxrepro.corpus.facts import (
 )
 from jaxrepro.corpus.source import script_block, unclosed_blocks
 from jaxrepro.corpus.uv_table import ignored_keys, portable_table
+from jaxrepro.endings import FAILURES, Outcome
 from jaxrepro.errors import UsageError
 from jaxrepro.processor import EXTENSIONS
 from jaxrepro.releases.spec import VersionRanges
@@ -126,7 +126,7 @@ def _expectation(data: object, where: str) -> Expectation:
     if rate is not None and rate >= 1:
         raise table.problem("rate", "below 1, or left out for a failure that always shows")
     flaky = table.get("flaky", bool, False) or rate is not None
-    return Expectation(outcome, kinds, table.ranges("jax"), flaky, rate)
+    return Expectation(Outcome(outcome), kinds, table.ranges("jax"), flaky, rate)
 
 
 def _cost(data: object, where: str) -> Cost:

@@ -17,7 +17,7 @@ from jaxrepro.environments.pythons import find_python
 from jaxrepro.environments.spec import EnvSpec
 from jaxrepro.errors import CannotInstall
 from jaxrepro.processes.indexes import default_in
-from jaxrepro.processes.kept import run_tool
+from jaxrepro.processes.supervised import run_tool
 from jaxrepro.processes.uv import uv
 from jaxrepro.releases.table import PINNED_PYTHON
 

@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 
 from jaxrepro.errors import Trouble, UsageError
 from jaxrepro.hashing import digest
-from jaxrepro.processes.kept import run_tool
+from jaxrepro.processes.supervised import run_tool
 
 _PROBE = """
 import sys

@@ -15,7 +15,7 @@ from packaging.specifiers import SpecifierSet
 from jaxrepro import paths
 from jaxrepro.errors import CannotInstall
 from jaxrepro.locks import lock
-from jaxrepro.processes.kept import run_tool
+from jaxrepro.processes.supervised import run_tool
 from jaxrepro.processes.uv import try_uv
 from jaxrepro.releases.table import PINNED_PYTHON
 

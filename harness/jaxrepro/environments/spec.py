@@ -15,7 +15,7 @@ from packaging.utils import canonicalize_name
 
 from jaxrepro.errors import UsageError
 from jaxrepro.hashing import digest
-from jaxrepro.releases.table import PINNED_PYTHON, Release
+from jaxrepro.releases.table import PINNED_PYTHON, Build
 
 # Accelerator plugins only work with the jaxlib that they were built beside.
 _PLUGIN = re.compile(r"jax-(cuda|rocm)\d+-(plugin|pjrt)")
@@ -84,7 +84,7 @@ def _is_met(requirement: Requirement, pins: dict[str, str]) -> bool:
     return plain and pin is not None and pin in requirement.specifier
 
 
-def spec_for(release: Release | None, packages: Iterable[str] = (), python: str = "") -> EnvSpec:
+def spec_for(release: Build | None, packages: Iterable[str] = (), python: str = "") -> EnvSpec:
     """The release always decides jax and jaxlib, whatever versions `packages` ask of them."""
     wanted = [parse_requirement(text) for text in packages]
     if release is None:

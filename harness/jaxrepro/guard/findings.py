@@ -60,17 +60,17 @@ def is_blamable(frame: FrameType) -> bool:
     return not (standard or is_in_jax(frame) or file.startswith(_OURS + os.sep))
 
 
-def place_of(frame: FrameType) -> tuple[str, int]:
+def line_of(frame: FrameType) -> tuple[str, int]:
     return frame.f_code.co_filename, frame.f_lineno or 0
 
 
-def callers_place() -> tuple[str, int]:
-    return next(map(place_of, filter(is_blamable, outwards(sys._getframe()))), ("<unknown>", 0))
+def callers_line() -> tuple[str, int]:
+    return next(map(line_of, filter(is_blamable, outwards(sys._getframe()))), ("<unknown>", 0))
 
 
 def _named_on_line(frame: FrameType) -> Iterator[tuple[object, bool]]:
     """The values of the line's names, and whether each is called. No code is run to find them."""
-    code = linecache.getline(*place_of(frame)).partition("#")[0]
+    code = linecache.getline(*line_of(frame)).partition("#")[0]
     for dotted, bracket in re.findall(r"(?<![\w.])([A-Za-z_][\w.]*)(\(?)", code):
         first, *rest = dotted.split(".")
         value = frame.f_locals.get(first, frame.f_globals.get(first))
@@ -106,16 +106,16 @@ def where_jax_is_entered(outermost_first: list[FrameType]) -> tuple[str, int] | 
     for frame, callee in zip(outermost_first, outermost_first[1:]):
         if is_blamable(frame):
             if not is_installed(frame.f_code.co_filename):
-                users_line = place_of(frame)
+                users_line = line_of(frame)
             if is_in_jax(callee) or calls_jitted_function(frame):
-                return users_line or place_of(frame)
+                return users_line or line_of(frame)
     return None
 
 
-def place_inside_jax(innermost: FrameType) -> tuple[str, int] | None:
+def line_inside_jax(innermost: FrameType) -> tuple[str, int] | None:
     """The line from which a thread is working in JAX right now, if it is."""
     frames = list(outwards(innermost))
     inside = any(map(is_in_jax, frames)) or (
         is_blamable(innermost) and _names_jax_object(innermost)
     )
-    return next(map(place_of, filter(is_blamable, frames)), None) if inside else None
+    return next(map(line_of, filter(is_blamable, frames)), None) if inside else None

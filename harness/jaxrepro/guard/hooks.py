@@ -20,12 +20,12 @@ from typing import Any
 from .findings import (
     Finding,
     HazardError,
-    callers_place,
+    callers_line,
     calls_jitted_function,
     is_blamable,
     is_installed,
+    line_inside_jax,
     outwards,
-    place_inside_jax,
     where_jax_is_entered,
 )
 
@@ -83,9 +83,9 @@ class Guard:
         daemons = {thread.ident for thread in threading.enumerate() if thread.daemon}
         for _ in range(_LOOKS_AT_THREADS):
             for ident, frame in sys._current_frames().items():
-                if ident in daemons and (place := place_inside_jax(frame)):
+                if ident in daemons and (line := line_inside_jax(frame)):
                     daemons.remove(ident)
-                    self._note(Finding(*place, "daemon-thread-in-jax"))
+                    self._note(Finding(*line, "daemon-thread-in-jax"))
             if not daemons:
                 break
             time.sleep(0.005)
@@ -138,15 +138,15 @@ class Guard:
         # On the main thread, the frames beyond the entry are the computation's caller.
         inside = list(itertools.takewhile(lambda f: f is not entry, outwards(sys._getframe())))
         made_at = self._made_at.get(id(callback), (None, ("<unknown>", 0)))[1]
-        place = where_jax_is_entered(inside[::-1]) or made_at
-        if is_installed(place[0]):  # one line is enough to name a library's callback
-            place = self._first_in_library.setdefault(made_at, place)
-        self._report(Finding(*place, "jax-in-callback"))
+        line = where_jax_is_entered(inside[::-1]) or made_at
+        if is_installed(line[0]):  # one line is enough to name a library's callback
+            line = self._first_in_library.setdefault(made_at, line)
+        self._report(Finding(*line, "jax-in-callback"))
 
     def _bind(self, bind: Any, tracer: type) -> Any:
         def watched_bind(primitive: Any, /, *args: Any, **params: Any) -> Any:
             if "callback" in params and id(params["callback"]) not in self._made_at:
-                self._made_at[id(params["callback"])] = params["callback"], callers_place()
+                self._made_at[id(params["callback"])] = params["callback"], callers_line()
             in_callback = getattr(self._thread, "callback", None)
             if in_callback and not any(isinstance(arg, tracer) for arg in args):
                 self._report_work()
@@ -157,7 +157,7 @@ class Guard:
     def _fork(self, fork: Any, backends: Any) -> Any:
         def watched_fork() -> Any:
             if backends._backends:
-                self._report(Finding(*callers_place(), "fork-after-jax"))
+                self._report(Finding(*callers_line(), "fork-after-jax"))
             return fork()
 
         return watched_fork

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from jaxrepro.endings import Outcome
 from jaxrepro.history.costs import measured_cost
 from jaxrepro.history.matrix import Cell, Matrix, Row, Run
 from jaxrepro.history.noise import Spread, has_changed, pooled_spread, steadied
@@ -61,7 +62,7 @@ def _verdicts(before: Cell, after: Cell, machine: str) -> tuple[list[Run], list[
     """From one machine where it has both, so that the release is all that differs."""
     for source in (machine, *sorted({run.machine for run in before.runs}), None):
         sides = [
-            [r for r in cell.counted(source) if r.outcome != "skip" and not r.excuse]
+            [r for r in cell.counted(source) if r.outcome != Outcome.SKIP and not r.excuse]
             for cell in (before, after)
         ]
         if all(sides):
@@ -73,7 +74,7 @@ def _bug_change(
     row: Row, before: list[Run], after: list[Run], releases: tuple[str, str]
 ) -> BugChange | None:
     was, now = (
-        {(r.outcome, r.kind) for r in runs if r.outcome != "pass"} for runs in (before, after)
+        {(r.outcome, r.kind) for r in runs if r.outcome != Outcome.PASS} for runs in (before, after)
     )
     texts = describe_runs(before), describe_runs(after)
     # A few lucky passes neither bring nor cure a bug that is stated to be flaky on both.

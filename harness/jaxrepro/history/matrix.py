@@ -1,19 +1,19 @@
 """Fold the store into rows and cells. Reports, comparisons and asv all read this one view."""
 
-import marshal
+import pickle
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 from jaxrepro.corpus.facts import Config
 from jaxrepro.corpus.targets import Target
+from jaxrepro.endings import Outcome
 from jaxrepro.machine import Machine
 from jaxrepro.runner.job import recipe
-from jaxrepro.runner.record import NO_JAX, Record
+from jaxrepro.runner.record import BUILT_IN_METRICS, NO_JAX, Record, values_of
 from jaxrepro.sweep.judge import why_pass_says_nothing
 
-BUILT_IN_METRICS = ("wall_s", "cpu_s", "peak_rss_mb")
 MAX_EXAMPLES = 5
 
 
@@ -25,14 +25,13 @@ class Run(NamedTuple):
     machine: str
     sweep: str
     alone: bool
-    outcome: str
+    outcome: Outcome
     kind: str | None
     values: dict[str, float]  # wall_s, cpu_s, peak_rss_mb and the script's metrics
     excuse: str = ""  # why this pass says nothing of the stated bug
 
 
 def run_of(record: Record, config: Config) -> Run:
-    measured = {"wall_s": record["wall_s"], "cpu_s": record["cpu_s"]}
     return Run(
         record["id"],
         record["started"],
@@ -41,7 +40,7 @@ def run_of(record: Record, config: Config) -> Run:
         record["alone"],
         record["outcome"],
         record["kind"],
-        measured | {"peak_rss_mb": record["peak_rss_mb"]} | record["metrics"],
+        values_of(record),
         why_pass_says_nothing(config, record),
     )
 
@@ -58,10 +57,10 @@ class Cell:
         Nor does a pass on a processor that cannot show the bug.
         """
         runs = [run for run in self.runs if machine in (None, run.machine)]
-        ran = [run for run in runs if run.outcome != "skip"]
+        ran = [run for run in runs if run.outcome != Outcome.SKIP]
         return [run for run in ran if not run.excuse] or ran or runs
 
-    def endings(self) -> Counter[tuple[str, str | None]]:
+    def endings(self) -> Counter[tuple[Outcome, str | None]]:
         return Counter((run.outcome, run.kind) for run in self.counted())
 
     def samples(self, metric: str, machine: str, *, alone: bool = False) -> list[float]:
@@ -71,7 +70,9 @@ class Cell:
 
     def passes(self, machine: str, *, alone: bool = False) -> list[Run]:
         """Runs that had the cores alone are never pooled with runs that shared them."""
-        passes = [run for run in self.runs if run.machine == machine and run.outcome == "pass"]
+        passes = [
+            run for run in self.runs if run.machine == machine and run.outcome == Outcome.PASS
+        ]
         apart = [run for run in passes if run.alone]
         return apart if apart or alone else passes
 
@@ -143,7 +144,7 @@ class Matrix:
         if self._keep_examples:
             ending = record["signature"] or record["outcome"]
             if ending in cell.examples or len(cell.examples) < MAX_EXAMPLES:
-                cell.examples[ending] = marshal.dumps(cast(Any, record))
+                cell.examples[ending] = pickle.dumps(record)
 
     def machine_with(
         self, releases: Iterable[str], preferred: str, *, timed: bool = False

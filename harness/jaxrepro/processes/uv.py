@@ -10,7 +10,7 @@ from uv import find_uv_bin
 from jaxrepro import paths
 from jaxrepro.errors import CannotInstall, CannotInstallAnything, Trouble
 from jaxrepro.processes.indexes import default_index, extra_indexes
-from jaxrepro.processes.kept import Finished, run_tool
+from jaxrepro.processes.supervised import Finished, run_tool
 
 # These would override the interpreter, the date or the versions that we ask for.
 _OVERRIDING = re.compile(

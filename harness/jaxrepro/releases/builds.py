@@ -7,10 +7,10 @@ from packaging.version import Version
 from jaxrepro.errors import UsageError
 from jaxrepro.releases.checkout import Checkout
 from jaxrepro.releases.spec import VersionRanges
-from jaxrepro.releases.table import Release, ReleaseTable
+from jaxrepro.releases.table import Build, ReleaseTable
 
 
-def accepts_jaxlib(release: Release, jaxlib: str) -> bool:
+def accepts_jaxlib(release: Build, jaxlib: str) -> bool:
     """As jax checks it at import: by the numbers alone, so a nightly counts as its release."""
     oldest, given, own = (
         Version(version).release
@@ -19,7 +19,7 @@ def accepts_jaxlib(release: Release, jaxlib: str) -> bool:
     return oldest <= given <= own
 
 
-def _taking(release: Release, donor: Release, names: set[str], variant: str) -> Release:
+def _taking(release: Build, donor: Build, names: set[str], variant: str) -> Build:
     sources = {name: url for name, url in release.sources.items() if name not in names}
     return replace(
         release,
@@ -30,24 +30,24 @@ def _taking(release: Release, donor: Release, names: set[str], variant: str) -> 
     )
 
 
-def with_jaxlib(release: Release, donor: Release) -> Release:
+def with_jaxlib(release: Build, donor: Build) -> Build:
     if release.requirement("jaxlib") == donor.requirement("jaxlib"):
         return release
     return _taking(release, donor, {"jaxlib"}, f"jaxlib {donor.jaxlib}")
 
 
-def with_pins_of(release: Release, donor: Release) -> Release:
+def with_pins_of(release: Build, donor: Build) -> Build:
     """The donor's environment, with nothing changed but jax."""
     mixed = _taking(release, donor, donor.pins.keys() - {"jax"}, f"the packages of {donor.label}")
     return replace(mixed, uploaded=donor.uploaded)
 
 
-def at_commit(release: Release, checkout: Checkout, commit: str) -> Release:
+def at_commit(release: Build, checkout: Checkout, commit: str) -> Build:
     variant = ", ".join(filter(None, (release.variant, f"commit {commit[:10]}")))
     return replace(release, commit=(checkout.path, commit), variant=variant)
 
 
-def over_jaxlibs(release: Release, donors: ReleaseTable, spec: str) -> list[Release]:
+def over_jaxlibs(release: Build, donors: ReleaseTable, spec: str) -> list[Build]:
     """One jax with each jaxlib that the SPEC names and it accepts, labelled by the jaxlib."""
     usable = {
         donor.jaxlib: donor

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jaxrepro.errors import CannotInstall, UsageError
-from jaxrepro.processes.kept import run_tool
+from jaxrepro.processes.supervised import run_tool
 
 _XLA_PIN_FILES = ("third_party/xla/revision.bzl", "third_party/xla/workspace.bzl", "MODULE.bazel")
 _XLA_PIN = re.compile(r'(?:XLA_COMMIT = "|openxla/xla/archive/|"xla-)([0-9a-f]{40})')

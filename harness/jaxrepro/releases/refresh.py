@@ -14,7 +14,7 @@ from jaxrepro.errors import CannotInstall
 from jaxrepro.processes.uv import uv
 from jaxrepro.releases.checkout import Checkout, minimum_jaxlib_in
 from jaxrepro.releases.index import Upload, uploads
-from jaxrepro.releases.table import PINNED_PYTHON, Release, ReleaseTable, cutoff_after
+from jaxrepro.releases.table import PINNED_PYTHON, Build, ReleaseTable, cutoff_after
 
 OLDEST = Version("0.4.18")  # no earlier release has its jaxlib on PyPI
 NEWEST_PYTHON = "3.14"  # only so that uv will unpack any jax wheel
@@ -50,7 +50,7 @@ def _minimum_jaxlib(version: str) -> str | None:
         return minimum_jaxlib_in(Path(folder, "jax/version.py").read_text())
 
 
-def _completed(release: Release, checkout: Checkout | None) -> Release:
+def _completed(release: Build, checkout: Checkout | None) -> Build:
     """XLA's pin is in no wheel, so it stays unknown until a clone is at hand."""
     tag = checkout.tag_of(release.jaxlib) if checkout and not release.xla else None
     return replace(
@@ -74,7 +74,7 @@ def refreshed(
             unavailable[version] = "it was yanked from the index"
             continue
         try:
-            added.append(Release(version, upload.uploaded, upload.requires_python, _pins(upload)))
+            added.append(Build(version, upload.uploaded, upload.requires_python, _pins(upload)))
             say(f"added {version}")
         except CannotInstall:
             unavailable[version] = "it does not install with the packages of its day"

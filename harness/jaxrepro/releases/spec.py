@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from packaging.version import InvalidVersion, Version
 
 from jaxrepro.errors import UsageError
-from jaxrepro.releases.table import Release, ReleaseTable
+from jaxrepro.releases.table import Build, ReleaseTable
 
 _FORMS = "Give a version, latest, all, a range such as 0.4.30..0.5.1, or a comma list of those."
 
@@ -41,7 +41,7 @@ class VersionRanges:
         return any((low or wanted) <= wanted <= (high or wanted) for low, high in self.bounds)
 
 
-def find_release(table: ReleaseTable, text: str) -> Release:
+def find_release(table: ReleaseTable, text: str) -> Build:
     if text.strip().lower() == "latest":
         return table.releases[-1]
     wanted = _version(text)
@@ -59,7 +59,7 @@ def find_release(table: ReleaseTable, text: str) -> Release:
     )
 
 
-def select(table: ReleaseTable, spec: str) -> list[Release]:
+def select(table: ReleaseTable, spec: str) -> list[Build]:
     """The releases that a SPEC names, oldest first, each once."""
     position = {release.label: index for index, release in enumerate(table.releases)}
     chosen: set[int] = set()

@@ -18,7 +18,9 @@ _STORED = ("version", "uploaded", "requires_python", "min_jaxlib", "xla", "pins"
 
 
 @dataclass(frozen=True)
-class Release:
+class Build:
+    """A jax that can be installed: a release, a wheel, a mixed pair, or a commit's Python."""
+
     version: str
     uploaded: str
     requires_python: str
@@ -55,7 +57,7 @@ class Release:
 
 @dataclass(frozen=True)
 class ReleaseTable:
-    releases: list[Release]  # oldest first, by version: upload dates are not in order
+    releases: list[Build]  # oldest first, by version: upload dates are not in order
     unavailable: dict[str, str]  # version -> why it cannot be used
 
     def merged_with(self, other: "ReleaseTable") -> "ReleaseTable":
@@ -78,7 +80,7 @@ def writable_table() -> Path:
 def read_table(path: Path) -> ReleaseTable:
     try:
         data = json.loads(path.read_text(encoding="utf-8-sig"))
-        return ReleaseTable([Release(**row) for row in data["releases"]], data["unavailable"])
+        return ReleaseTable([Build(**row) for row in data["releases"]], data["unavailable"])
     except (ValueError, KeyError, TypeError) as error:
         raise Trouble(
             f"The release table {path} is damaged: {error}.",

@@ -14,7 +14,7 @@ from packaging.version import Version
 from jaxrepro.errors import Trouble, UsageError
 from jaxrepro.releases.checkout import minimum_jaxlib_in
 from jaxrepro.releases.index import get
-from jaxrepro.releases.table import PINNED_PYTHON, Release, ReleaseTable
+from jaxrepro.releases.table import PINNED_PYTHON, Build, ReleaseTable
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def _minimum_jaxlib(wheel: Wheel) -> str | None:
     return None
 
 
-def _partner(table: ReleaseTable, wheel: Wheel, minimum: str | None) -> Release:
+def _partner(table: ReleaseTable, wheel: Wheel, minimum: str | None) -> Build:
     """The release that lends a build its other packages: the one before it, if that will do."""
     if wheel.project == "jaxlib":
         minimum = wheel.version.base_version

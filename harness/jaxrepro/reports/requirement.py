@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from packaging.version import Version
 
+from jaxrepro.endings import Outcome
 from jaxrepro.runner.record import Record
 
 
@@ -12,10 +13,10 @@ def requirement_line(records: Sequence[Record]) -> str | None:
     """From the oldest release on which nothing failed. It is capped only by a failure."""
     outcomes: dict[str, set[str]] = defaultdict(set)
     for record in records:
-        if record["jax"] and record["outcome"] != "skip":
+        if record["jax"] and record["outcome"] != Outcome.SKIP:
             outcomes[record["jax"]].add(record["outcome"])
     tried = sorted(outcomes, key=Version)
-    good = [index for index, version in enumerate(tried) if outcomes[version] == {"pass"}]
+    good = [index for index, version in enumerate(tried) if outcomes[version] == {Outcome.PASS}]
     if not good:
         return None
     holes = [f"!={tried[index]}" for index in range(good[0], good[-1]) if index not in good]
@@ -27,7 +28,9 @@ def support_lines(records: Sequence[Record], releases: Sequence[str]) -> list[st
     """What to print, the requirement last. `releases` are all that exist."""
     if (line := requirement_line(records)) is None:
         return ["It passed on no release."]
-    tried = {record["jax"] for record in records if record["jax"] and record["outcome"] != "skip"}
+    tried = {
+        record["jax"] for record in records if record["jax"] and record["outcome"] != Outcome.SKIP
+    }
     oldest, newest = min(map(Version, tried)), max(map(Version, tried))
     gaps = [v for v in releases if v not in tried and oldest < Version(v) < newest]
     caveat = f"{len(gaps)} between {oldest} and {newest} did not run, and may differ."

@@ -9,7 +9,7 @@ from rich.text import Text
 from jaxrepro.bisect.answer import Answer
 from jaxrepro.bisect.lab import Result
 from jaxrepro.bisect.readings import evidence_of, value_in
-from jaxrepro.releases.table import Release
+from jaxrepro.releases.table import Build
 from jaxrepro.reports.terminal import console
 from jaxrepro.units import format_value
 
@@ -51,7 +51,7 @@ class Strip:
     def say(self, message: str) -> None:
         self._err.print(message, style="dim")
 
-    def show(self, build: Release, result: Result) -> None:
+    def show(self, build: Build, result: Result) -> None:
         answer = self._current()
         value = value_in(result, answer.metric) if answer.metric else None
         what = evidence_of([result]).removesuffix(" 1/1")

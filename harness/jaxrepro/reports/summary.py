@@ -8,6 +8,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from jaxrepro.endings import Kind, Outcome
 from jaxrepro.reports.details import stuck_text
 from jaxrepro.reports.terminal import STYLES, plural, print_columns
 from jaxrepro.runner.record import NO_JAX, config_label, describe
@@ -23,11 +24,11 @@ def _word(run: Done) -> str:
     record = run.record
     if why_pass_says_nothing(run.job.config, record):
         return "pass*"
-    if record["outcome"] == "crash" or record["kind"] == "deadlock":
+    if record["outcome"] == Outcome.CRASH or record["kind"] == Kind.DEADLOCK:
         return str(record["kind"])
     return (
         f"{record['outcome']}/{record['kind']}"
-        if record["outcome"] == "hang"
+        if record["outcome"] == Outcome.HANG
         else record["outcome"]
     )
 

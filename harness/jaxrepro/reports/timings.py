@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from rich.console import Console
 
+from jaxrepro.endings import Outcome
 from jaxrepro.reports.terminal import print_columns
 from jaxrepro.runner.record import Record, config_label
 from jaxrepro.units import format_samples
@@ -13,7 +14,7 @@ from jaxrepro.units import format_samples
 def print_timings(out: Console, records: Sequence[Record]) -> None:
     samples: dict[tuple[str, str, str], list[float]] = defaultdict(list)
     for record in records:
-        if record["outcome"] == "pass":
+        if record["outcome"] == Outcome.PASS:
             whole = {} if record["origin"] == "timing" else {"wall_s": record["wall_s"]}
             name = f"{record['repro']} {config_label(record)}".removesuffix(" default")
             for metric, value in (whole | record["metrics"]).items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from jaxrepro.endings import Outcome
 from jaxrepro.reports.bisect_answer import headline
 from jaxrepro.reports.details import native_lines, stack_lines
 from jaxrepro.reports.terminal import plural
@@ -17,7 +18,7 @@ def what_happens(case: Case) -> str:
     jax = scene.jax if scene else case.runs[0]["jax"] if case.runs else None
     where = f" on jax {jax}" if jax else ""
     if scene is None:
-        if case.runs and case.runs[-1]["outcome"] == "skip":
+        if case.runs and case.runs[-1]["outcome"] == Outcome.SKIP:
             return f"It skipped{where}: {case.runs[-1]['message']}"
         if case.was_advancing and not case.runs:
             return "It was still advancing when the time ran out, so there is no verdict."

@@ -45,8 +45,8 @@ def reason_to_skip(job: Job) -> str | None:
         return config.otherwise or f"applies to jax {config.releases.text} only"
     if unmet := _unmet_need(config.needs):
         return unmet
-    if isinstance(job.place, Environment) and job.target.is_ours:
-        return _missing_from(job.place, job)
+    if isinstance(job.installation, Environment) and job.target.is_ours:
+        return _missing_from(job.installation, job)
     if jax and isinstance(spec := job.environment, EnvSpec):
         if not acceptable_minors(spec.python):
             return f"no Python suits both the script and jax {jax} ({spec.python})"

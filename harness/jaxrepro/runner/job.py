@@ -14,14 +14,14 @@ from jaxrepro.environments.spec import EnvSpec, spec_for, with_uv_table
 from jaxrepro.hashing import digest
 from jaxrepro.machine import instruction_limit, this_machine, total_memory
 from jaxrepro.processor import FIRST_JAXLIB_WITH_MAX_ISA
-from jaxrepro.releases.table import Release
+from jaxrepro.releases.table import Build
 from jaxrepro.runner.variables import inherited_settings
 
 CORPUS_TIMEOUT_S = 60.0
 USER_TIMEOUT_S = 300.0
 DEFAULT_MEMORY_SHARE = 0.75
 
-Place = Release | Environment  # where a job runs: on a release, or in the user's interpreter
+Installation = Build | Environment  # where a job runs: on a release, or in the user's interpreter
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def recipe(target: Target, config: Config) -> str:
 @dataclass(frozen=True)
 class Job:
     target: Target
-    place: Place | None  # None for a script that runs without jax
+    installation: Installation | None  # None for a script that runs without jax
     stated: Config = field(default_factory=Config)
     overrides: Overrides = field(default_factory=Overrides)
     alone: bool = False  # a timing: it shares the cores with no other job
@@ -134,20 +134,20 @@ class Job:
 
     @property
     def commit(self) -> tuple[Path, str] | None:
-        return self.place.commit if isinstance(self.place, Release) else None
+        return self.installation.commit if isinstance(self.installation, Build) else None
 
     @cached_property
     def environment(self) -> EnvSpec | Environment:
-        if isinstance(self.place, Environment):
-            return self.place
-        spec = spec_for(self.place, self.packages, self.target.facts.python)
+        if isinstance(self.installation, Environment):
+            return self.installation
+        spec = spec_for(self.installation, self.packages, self.target.facts.python)
         spec = with_uv_table(spec, self.target.facts.uv_table)
-        if not (self.overrides.projects and self.place) or spec.pins:
+        if not (self.overrides.projects and self.installation) or spec.pins:
             return spec
         # A project of today may need packages that are younger than an old release. Those that
         # jax is built against stay as they were.
-        held = (name for name in ("numpy", "scipy", "ml-dtypes") if name in self.place.pins)
-        return replace(spec, fallback_pins=tuple(map(self.place.requirement, held)))
+        held = (name for name in ("numpy", "scipy", "ml-dtypes") if name in self.installation.pins)
+        return replace(spec, fallback_pins=tuple(map(self.installation.requirement, held)))
 
     @cached_property
     def key(self) -> str:

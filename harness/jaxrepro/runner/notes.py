@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from jaxrepro.endings import Kind, Outcome
 from jaxrepro.runner.evidence import Remains, stacks_by_thread
 from jaxrepro.runner.hook import CHANGED_BY_SCRIPT, NO_JAX_IMPORT, changed_by_script, imported_jax
 from jaxrepro.runner.job import Job
@@ -60,14 +61,19 @@ def notes_on(
     watched = remains.watched
     if watched.was_advancing:
         yield "it was still advancing at the timeout; a longer --timeout may let it finish"
-    if watched.stopped_for == "timeout" and verdict.kind != "exit":
+    if watched.stopped_for == "timeout" and verdict.kind != Kind.EXIT:
         yield limits_of_the_view(list(watched.samples)) or _why_not_proved(remains, scrub)
     if remains.time_limit_log:
         yield "a time limit of its own ended it"
-    if verdict.kind == "exit" and verdict.message:
+    if verdict.kind == Kind.EXIT and verdict.message:
         yield "the exception came first, and then it hung at exit"
     lacks_main = not any(stack["thread"] == "main" for stack in stacks)
-    if verdict.outcome == "hang" and verdict.kind != "exit" and remains.logs and lacks_main:
+    if (
+        verdict.outcome == Outcome.HANG
+        and verdict.kind != Kind.EXIT
+        and remains.logs
+        and lacks_main
+    ):
         yield "the main thread's stack could not be read"
     frames = (frame for stack in stacks for frame in stack["frames"])
     is_connecting = any(frame["file"] == "jax/_src/distributed.py" for frame in frames)

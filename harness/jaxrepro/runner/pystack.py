@@ -4,7 +4,7 @@ import importlib.util
 import sys
 import threading
 
-from jaxrepro.processes.kept import Finished, run_tool
+from jaxrepro.processes.supervised import Finished, run_tool
 from jaxrepro.verdict.native import python_frames_by_thread
 from jaxrepro.verdict.stacks import Frame
 

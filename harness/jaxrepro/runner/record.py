@@ -3,14 +3,15 @@
 from typing import NotRequired, TypedDict
 
 from jaxrepro.corpus.facts import OptionValue
+from jaxrepro.endings import Outcome
 from jaxrepro.machine import Machine
 from jaxrepro.verdict.native import NativeStack
-from jaxrepro.verdict.outcome import Outcome
 from jaxrepro.verdict.samples import Activity
 from jaxrepro.verdict.stacks import Frame, Stack
 
 FORMAT = 1
 NO_JAX = "no jax"  # stands for the release of a run that has none
+BUILT_IN_METRICS = ("wall_s", "cpu_s", "peak_rss_mb")
 
 
 class Settings(TypedDict):
@@ -59,8 +60,15 @@ class Record(TypedDict):
     advancing: NotRequired[bool]  # it still was, when the timeout ended it
     undone: NotRequired[list[str]]  # the variables and options that the script set otherwise
     sweep: NotRequired[str]
+    solo: NotRequired[bool]  # its search ran nothing beside it
     native: NotRequired[list[NativeStack]]  # from triage
     main_thread: NotRequired[Activity]
+
+
+def values_of(record: Record) -> dict[str, float]:
+    """Its measurements by name: those of every run, and the script's own METRIC lines."""
+    measured = record["wall_s"], record["cpu_s"], record["peak_rss_mb"]
+    return dict(zip(BUILT_IN_METRICS, measured, strict=True)) | record["metrics"]
 
 
 def describe(record: Record) -> str:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from jaxrepro.corpus.targets import Target
+from jaxrepro.endings import Kind, Outcome
 from jaxrepro.environments.environment import Environment
 from jaxrepro.machine import this_machine
 from jaxrepro.runner.job import Job, Overrides, limits_of, recipe
@@ -29,11 +30,11 @@ def _late_flags(added: Overrides) -> dict[str, str]:
     return {"XLA_FLAGS": " ".join(added.xla_flags)} if added.xla_flags else {}
 
 
-def scrubber_for(job: Job, places: Mapping[Path, str] | None = None) -> Scrubber:
+def scrubber_for(job: Job, folder_labels: Mapping[Path, str] | None = None) -> Scrubber:
     """One that knows the secrets in the job's own variables, options, arguments and packages."""
     options = {name: str(value) for name, value in job.config.options.items()}
     words = [job.target.command or "", *job.packages, *job.config.args]
-    return Scrubber(places, job.config.env | options, words)
+    return Scrubber(folder_labels, job.config.env | options, words)
 
 
 def shareable_flags(added: Overrides, scrub: Scrubber) -> list[str]:
@@ -64,16 +65,16 @@ def _variant(job: Job, verdict: Verdict, scrub: Scrubber) -> str:
     parts += [f"with {project.name}" for project in added.projects]
     if added.args:
         parts.append(shlex.join(scrub.words(added.args)))
-    if isinstance(job.place, Environment):
+    if isinstance(job.installation, Environment):
         parts.append("own Python")
-    elif job.place and job.place.variant:
-        parts.append(job.place.variant)
+    elif job.installation and job.installation.variant:
+        parts.append(job.installation.variant)
     # A tighter limit matters only when it is what ended the run.
     if job.target.is_ours:
-        timed_out = verdict.outcome == "hang" and verdict.kind != "deadlock"
+        timed_out = verdict.outcome == Outcome.HANG and verdict.kind != Kind.DEADLOCK
         if timed_out and job.limits.timeout_s < stated.timeout_s:
             parts.append(f"timeout {job.limits.timeout_s:g} s")
-        if verdict.kind == "memory" and job.limits.memory < stated.memory:
+        if verdict.kind == Kind.MEMORY and job.limits.memory < stated.memory:
             parts.append(f"memory {format_size(job.limits.memory)}")
     return scrub.text(", ".join(parts))
 

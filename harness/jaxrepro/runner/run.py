@@ -10,12 +10,13 @@ from pathlib import Path
 
 from jaxrepro import paths
 from jaxrepro.cores import claim_cores, claim_gpu
+from jaxrepro.endings import Kind, Outcome
 from jaxrepro.environments.cache import lease
 from jaxrepro.environments.environment import Environment
 from jaxrepro.environments.pythons import NoPython
 from jaxrepro.environments.spec import EnvSpec
 from jaxrepro.errors import Interrupted, from_os_error
-from jaxrepro.processes.kept import KeptProcess
+from jaxrepro.processes.supervised import SupervisedProcess
 from jaxrepro.runner.applicability import reason_to_skip
 from jaxrepro.runner.evidence import Remains, gather
 from jaxrepro.runner.hook import changed_by_script, imported_jax, read_logs, with_hook
@@ -48,7 +49,7 @@ def run_job(
     """Raises Trouble when there is no verdict to give, and Cancelled once `stop` is set."""
     stop = stop or threading.Event()
     if reason := reason_to_skip(job):
-        return new_record(job, Verdict("skip", message=reason), scrubber_for(job))
+        return new_record(job, Verdict(Outcome.SKIP, message=reason), scrubber_for(job))
     try:
         with ExitStack() as held:
             environment = job.environment
@@ -63,7 +64,7 @@ def run_job(
     except NoPython as missing:
         if job.target.is_ours and not job.target.facts.uses_jax:
             reason = f"{missing.cause} {missing.next_step}"
-            return new_record(job, Verdict("skip", message=reason), scrubber_for(job))
+            return new_record(job, Verdict(Outcome.SKIP, message=reason), scrubber_for(job))
         raise
     except OSError as error:
         raise from_os_error(error, f"run {job.target.name}") from error
@@ -82,7 +83,7 @@ def _run_in(
         probe.on_output(data)
 
     argv = [*probe.wrapper, *launch.argv]
-    with KeptProcess(argv, variables, launch.cwd, on_output, scratch) as process:
+    with SupervisedProcess(argv, variables, launch.cwd, on_output, scratch) as process:
         watched = watch(process, job, logs_folder, stop)
         if watched.stopped_for:
             standstill = look_at_threads(watched, logs_folder)
@@ -102,11 +103,15 @@ def _run_in(
     probe.on_logs(remains.logs)
     check_that_it_counts(job, environment, remains, scratch)
 
-    places = {environment.prefix: "<env>"} if environment.managed else {}
+    folder_labels = {environment.prefix: "<env>"} if environment.managed else {}
     if job.folder:
-        places[job.folder] = "."
-    places |= {scratch: "<tmp>", paths.corpus_dir(): "repros", paths.timings_dir(): "timings"}
-    scrub = scrubber_for(job, places)
+        folder_labels[job.folder] = "."
+    folder_labels |= {
+        scratch: "<tmp>",
+        paths.corpus_dir(): "repros",
+        paths.timings_dir(): "timings",
+    }
+    scrub = scrubber_for(job, folder_labels)
     record = _judged(job, environment, remains, variables, scrub)
     record["started"] = started
     record["wall_s"] = round(ending.wall_s, 4)
@@ -123,11 +128,11 @@ def _run_in(
 
 def _stacks_to_keep(verdict: Verdict, evidence: Evidence) -> list[Stack]:
     raised = [evidence.raised.stack] if evidence.raised else []
-    if verdict.outcome in ("fail", "error"):
+    if verdict.outcome in (Outcome.FAIL, Outcome.ERROR):
         return raised or evidence.stacks
-    if verdict.kind == "exit":
+    if verdict.kind == Kind.EXIT:
         return raised + evidence.stacks
-    return [] if verdict.outcome == "skip" else evidence.stacks
+    return [] if verdict.outcome == Outcome.SKIP else evidence.stacks
 
 
 def _judged(
@@ -157,6 +162,8 @@ def _judged(
         record["advancing"] = True
     if tests.names:
         record["tests"] = [scrub.text(name) for name in tests.names]
-    length = OUTPUT_OF_A_PASS if verdict.outcome in ("pass", "skip") else OUTPUT_OF_A_FAILURE
+    length = (
+        OUTPUT_OF_A_PASS if verdict.outcome in (Outcome.PASS, Outcome.SKIP) else OUTPUT_OF_A_FAILURE
+    )
     record["output"] = scrub.text(evidence.output)[-length:]
     return record

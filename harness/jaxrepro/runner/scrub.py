@@ -43,17 +43,17 @@ def _any_of(texts: Iterable[str]) -> str:
 class Scrubber:
     def __init__(
         self,
-        places: Mapping[Path, str] | None = None,
+        folder_labels: Mapping[Path, str] | None = None,
         variables: Mapping[str, str] | None = None,
         words: Iterable[str] = (),
     ) -> None:
-        """`places` are more folders to replace, each with its label. Secrets are taken from
+        """`folder_labels` are more folders to replace, each with its label. Secrets are taken from
         `variables` and the command-line `words`, as well as from this process's own."""
         users, homes = _identity()
         labels = {Path.cwd(): ".", paths.PACKAGE: "<jaxrepro>", paths.cache_dir(): "<cache>"}
         if root := paths.checkout():
             labels.setdefault(root, "<checkout>")
-        labels |= dict(places or {}) | {Path(home): "~" for home in homes}
+        labels |= dict(folder_labels or {}) | {Path(home): "~" for home in homes}
         self._folders = {
             form: label
             for folder, label in labels.items()

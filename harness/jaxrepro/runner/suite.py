@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from jaxrepro.endings import Outcome
 from jaxrepro.runner.hook import ProcessLog
 from jaxrepro.verdict.outcome import Verdict
 
@@ -33,7 +34,7 @@ def _listed(names: Sequence[str]) -> str:
 
 
 def tests_of(logs: Sequence[ProcessLog], verdict: Verdict, output: str) -> Tests:
-    if verdict.outcome in ("hang", "crash"):
+    if verdict.outcome in (Outcome.HANG, Outcome.CRASH):
         found = filter(None, (_RUNNING.match(log.text("test")) for log in logs))
         running = sorted((float(match[1]), match[2]) for match in found)
         # After a test's own time limit, the suite may have gone on to its end.
@@ -42,7 +43,7 @@ def tests_of(logs: Sequence[ProcessLog], verdict: Verdict, output: str) -> Tests
         if not (names := list(dict.fromkeys(name for _, name in running))):
             return Tests()
         return Tests(names, ": ".join(filter(None, (f"in {_listed(names)}", verdict.message))))
-    if verdict.outcome in ("fail", "error") and "short test summary info" in output:
+    if verdict.outcome in (Outcome.FAIL, Outcome.ERROR) and "short test summary info" in output:
         names = list(dict.fromkeys(_SUMMARY_LINE.findall(output)))
         # With no exception, the message is only pytest's closing tally.
         said = "" if (verdict.kind or "").isdigit() else verdict.message

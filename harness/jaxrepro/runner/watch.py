@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from jaxrepro.errors import Cancelled, Trouble
-from jaxrepro.processes.kept import KeptProcess
+from jaxrepro.processes.supervised import SupervisedProcess
 from jaxrepro.runner import procfs
 from jaxrepro.runner.advance import Advance
 from jaxrepro.runner.hook import read_logs
@@ -69,7 +69,7 @@ class _Timeout:
 
 
 class _Watcher:
-    def __init__(self, process: KeptProcess, job: Job, logs_folder: Path) -> None:
+    def __init__(self, process: SupervisedProcess, job: Job, logs_folder: Path) -> None:
         self.watched, self.start_times = Watched(process.keeper_pid), dict[int, str]()
         self.timeout = _Timeout(job.limits.timeout_s)
         self._process, self._job, self._logs_folder = process, job, logs_folder
@@ -129,7 +129,9 @@ class _Watcher:
         return False
 
 
-def watch(process: KeptProcess, job: Job, logs_folder: Path, stop: threading.Event) -> Watched:
+def watch(
+    process: SupervisedProcess, job: Job, logs_folder: Path, stop: threading.Event
+) -> Watched:
     """Returns with the job still alive if `stopped_for` is set, so that it can give its stacks."""
     watcher = _Watcher(process, job, logs_folder)
     try:

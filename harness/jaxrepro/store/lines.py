@@ -34,4 +34,4 @@ def parse_line(line: bytes) -> Record:
     if checked["jax"] is not None:
         _check_version(checked["jax"])
     datetime.fromisoformat(checked["started"])
-    return cast(Record, data)
+    return cast(Record, data | {"outcome": checked["outcome"]})

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 
 from jaxrepro.corpus.facts import Config
+from jaxrepro.endings import Outcome
 from jaxrepro.machine import Machine
 from jaxrepro.processor import usable_extensions
 from jaxrepro.runner.record import Record
@@ -28,7 +29,7 @@ def processor_shortfall(config: Config, machine: Machine, variables: Mapping[str
 def why_pass_says_nothing(config: Config, record: Record) -> str:
     """For a pass where a bug is stated, on a processor that lacks what the bug needs."""
     jax = record["jax"]
-    if record["outcome"] != "pass" or not (config.expectations(jax) or config.costs_on(jax)):
+    if record["outcome"] != Outcome.PASS or not (config.expectations(jax) or config.costs_on(jax)):
         return ""
     return processor_shortfall(config, record["machine"], record["settings"]["env"])
 
@@ -37,9 +38,9 @@ def judge_ending(
     config: Config, jax: str | None, outcome: str, kind: str | None, *, may_pass: bool = False
 ) -> Judgement:
     known = config.expectations(jax)
-    if outcome == "skip":
+    if outcome == Outcome.SKIP:
         return Judgement.SKIPPED
-    if outcome == "pass":
+    if outcome == Outcome.PASS:
         must_fail = any(not expectation.flaky for expectation in known) and not may_pass
         return Judgement.SURPRISE if must_fail else Judgement.HEALTHY
     matched = any(expectation.matches(outcome, kind) for expectation in known)

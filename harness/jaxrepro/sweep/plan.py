@@ -8,7 +8,7 @@ from jaxrepro.corpus.facts import FOUNDING, Config
 from jaxrepro.corpus.targets import Target
 from jaxrepro.environments.environment import Environment
 from jaxrepro.errors import UsageError
-from jaxrepro.runner.job import Job, Overrides, Place
+from jaxrepro.runner.job import Installation, Job, Overrides
 
 TIMING_SAMPLES = 3
 
@@ -59,7 +59,7 @@ def select_configs(
 
 def plan_jobs(
     chosen: Sequence[tuple[Target, Config]],
-    places: Sequence[Place],
+    installations: Sequence[Installation],
     overrides: Overrides,
     repeat: int = 1,
     *,
@@ -67,13 +67,13 @@ def plan_jobs(
 ) -> list[Job]:
     """Release by release, so that a small cache builds each environment once."""
     jobs = []
-    for place in places:
+    for installation in installations:
         one_round = []
         for target, config in chosen:
             apart = alone or target.origin == "timing"
-            if target.facts.uses_jax or isinstance(place, Environment):
-                one_round.append(Job(target, place, config, overrides, apart))
-            elif place is places[0]:
+            if target.facts.uses_jax or isinstance(installation, Environment):
+                one_round.append(Job(target, installation, config, overrides, apart))
+            elif installation is installations[0]:
                 one_round.append(Job(target, None, config, overrides, apart))
         # Round by round, so that a noisy moment spoils one sample of each job, not all of one.
         jobs += one_round * repeat

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from jaxrepro.endings import Kind, Outcome
 from jaxrepro.hashing import digest
 from jaxrepro.machine import this_machine
 from jaxrepro.runner.job import Job
@@ -24,7 +25,7 @@ def stands_for(record: Record, job: Job) -> bool:
     """Whether a stored run of the same experiment would have ended alike under the job's limits."""
     if job.alone and not record["alone"]:
         return False
-    timed_out = record["outcome"] == "hang" and record["wall_s"] >= record["timeout_s"]
+    timed_out = record["outcome"] == Outcome.HANG and record["wall_s"] >= record["timeout_s"]
     if timed_out and record["timeout_s"] < job.limits.timeout_s:
         return False
     if record.get("advancing") and job.limits.waits_while_advancing:
@@ -32,7 +33,7 @@ def stands_for(record: Record, job: Job) -> bool:
     needed_s = min(record["wall_s"] - record.get("starved_s", 0), record["timeout_s"])
     if not timed_out and needed_s > job.limits.timeout_s:
         return False
-    if record["kind"] == "memory":
+    if record["kind"] == Kind.MEMORY:
         return record["memory_mb"] >= job.limits.memory // MIB
     return record["peak_rss_mb"] <= job.limits.memory / MIB
 

@@ -6,6 +6,7 @@ from typing import Literal
 from packaging.version import Version
 
 from jaxrepro.bisect.answer import Answer
+from jaxrepro.endings import Outcome
 from jaxrepro.runner.record import Record
 from jaxrepro.triage.diagnosis import Diagnosis, Scene
 from jaxrepro.triage.known import Match
@@ -33,7 +34,7 @@ class Case:
 
     @property
     def passes(self) -> int:
-        return sum(record["outcome"] == "pass" for record in self.runs)
+        return sum(record["outcome"] == Outcome.PASS for record in self.runs)
 
     @property
     def cures(self) -> list[Trial]:

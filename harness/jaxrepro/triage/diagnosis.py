@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from jaxrepro.endings import STANDSTILLS, Kind, Outcome
 from jaxrepro.runner.record import Record
 from jaxrepro.verdict.native import NativeStack
 from jaxrepro.verdict.outcome import DURING_EXIT
@@ -34,7 +35,7 @@ _WAITS_FOR_ITS_TASKS = {"LAPACK": "ParallelBatchMap", "FFT": "ducc0::.*latch::wa
 class Scene:
     """What is known of one failure, from a run of ours or from a job that is stuck."""
 
-    outcome: str
+    outcome: Outcome
     kind: str | None
     message: str
     jax: str | None
@@ -64,7 +65,7 @@ class Diagnosis:
     pattern: str
     sentence: str
     line: Frame | None = None
-    specific: bool = False  # telling enough that two failures which share it are one bug
+    specific: bool = False  # particular enough that two failures which share it are one bug
     users_own: bool = False
 
 
@@ -73,7 +74,7 @@ def _main_line(scene: Scene) -> Frame | None:
 
 
 def _callback(scene: Scene) -> Diagnosis | None:
-    for stack in scene.stacks if scene.kind in ("deadlock", "waiting") else []:
+    for stack in scene.stacks if scene.kind in STANDSTILLS else []:
         entries = [i for i, frame in enumerate(stack["frames"]) if is_callback_entry(frame)]
         if not entries:
             continue
@@ -105,18 +106,18 @@ def _callback(scene: Scene) -> Diagnosis | None:
 def _at_exit(scene: Scene) -> Diagnosis | None:
     others = [stack for stack in scene.stacks if stack["thread"] != "main" and stack["frames"]]
     line = next(filter(None, map(own_frame, others)), None)
-    if scene.kind == "exit" and scene.message:
+    if scene.kind == Kind.EXIT and scene.message:
         sentence = (
             "The script raised an exception, and then hung at exit. The exception came first."
         )
         return Diagnosis("raised-then-hung", sentence, _main_line(scene))
-    if scene.kind == "exit":
+    if scene.kind == Kind.EXIT:
         return Diagnosis(
             "exit-hang",
             "The script's code finished, but a thread or an exit handler never did.",
             line,
         )
-    if scene.outcome == "crash" and scene.message.startswith(DURING_EXIT):
+    if scene.outcome == Outcome.CRASH and scene.message.startswith(DURING_EXIT):
         working = [stack for stack in others if not waits_in_python(stack)]
         if working:
             sentence = "The script finished, and its exit crashed with daemon threads at work."
@@ -142,7 +143,7 @@ def _fork(scene: Scene) -> Diagnosis | None:
     alone = {s["process"] for s in scene.native if s["process"]} - {
         s["process"] for s in scene.native if not s["main"]
     }
-    for stack in stuck if scene.kind == "deadlock" else []:
+    for stack in stuck if scene.kind == Kind.DEADLOCK else []:
         if stack["process"] in alone and scene.has_native(_JAX_NATIVE, python_threads=True):
             sentence = "A forked child waits for JAX's threads, which a fork does not copy."
             return Diagnosis("fork-after-jax", sentence, own_frame(stack), specific=True)
@@ -151,7 +152,7 @@ def _fork(scene: Scene) -> Diagnosis | None:
 
 def _pool_exhausted(scene: Scene) -> Diagnosis | None:
     for kernel, wait in _WAITS_FOR_ITS_TASKS.items():
-        if scene.kind in ("deadlock", "waiting") and scene.has_native(wait):
+        if scene.kind in STANDSTILLS and scene.has_native(wait):
             sentence = (
                 f"{kernel} kernels have split their work into tasks and wait for them, while they "
                 "hold the threads of the pool that would run those tasks."
@@ -162,7 +163,7 @@ def _pool_exhausted(scene: Scene) -> Diagnosis | None:
 
 
 def _still_moving(scene: Scene) -> Diagnosis | None:
-    if scene.kind != "busy" or not scene.stacks:
+    if scene.kind != Kind.BUSY or not scene.stacks:
         return None
     line = _main_line(scene)
     if any(_TRACING.search(frame["function"]) for frame in scene.stacks[0]["frames"]):
@@ -186,7 +187,11 @@ def _users_own(scene: Scene) -> Diagnosis | None:
         stack.get("waits_on") == "jax" or any(map(is_in_jax, stack["frames"]))
         for stack in scene.stacks
     )
-    if scene.outcome != "hang" or in_jax or scene.has_native(_JAX_NATIVE, python_threads=True):
+    if (
+        scene.outcome != Outcome.HANG
+        or in_jax
+        or scene.has_native(_JAX_NATIVE, python_threads=True)
+    ):
         return None
     if scene.has_native(_RUNS_A_COMPUTATION) or not scene.stacks:
         return None
@@ -195,24 +200,24 @@ def _users_own(scene: Scene) -> Diagnosis | None:
     # A wait inside some other native library is not the program's own either.
     on_locks = [any(map(_PYTHON_LOCK.search, s["frames"])) for s in scene.native if s["python"]]
     in_python = all(map(waits_in_python, scene.stacks)) or (on_locks and all(on_locks))
-    if scene.kind == "deadlock" and in_python:
+    if scene.kind == Kind.DEADLOCK and in_python:
         sentence = (
             "The threads wait on the program's own locks, queues or children. None is in JAX."
         )
         return Diagnosis("own-lock", sentence, line, users_own=True)
-    if scene.kind == "waiting" and scene.stacks[0].get("waits_on") == "python":
+    if scene.kind == Kind.WAITING and scene.stacks[0].get("waits_on") == "python":
         sentence = (
             "The main thread is blocked on one of the program's own locks, queues or children, "
             "and no other thread released it. None is in JAX."
         )
         return Diagnosis("own-lock", sentence, line, users_own=True)
     idle = in_python or re.search(r"\bsleep\(", source) or scene.has_native("sleep")
-    if scene.kind == "waiting" and idle:
+    if scene.kind == Kind.WAITING and idle:
         return Diagnosis(
             "own-wait", "The program sleeps or waits for input, outside JAX.", line, users_own=True
         )
     plain_loop = re.match(r"(while\b.*|pass|continue|[\w\s+\-*/%=<>]+)$", source)
-    if scene.kind == "busy" and scene.main_thread == "running" and plain_loop:
+    if scene.kind == Kind.BUSY and scene.main_thread == "running" and plain_loop:
         sentence = "The program is busy outside JAX: an endless loop, or work that takes longer."
         return Diagnosis("own-loop", sentence, line, users_own=True)
     return None
@@ -224,20 +229,20 @@ def _by_kind(scene: Scene) -> Diagnosis | None:
     waits_for_jax = scene.main_thread == "waiting" and not any(
         map(waits_in_python, scene.stacks[:1])
     )
-    if scene.kind == "compile":
+    if scene.kind == Kind.COMPILE:
         return Diagnosis("compile", "XLA is still compiling.", line)
-    if scene.kind == "memory":
+    if scene.kind == Kind.MEMORY:
         return Diagnosis("memory", "It went over the memory limit.", line)
-    if scene.kind == "busy" and (scene.has_native(_RUNS_A_COMPUTATION) or waits_for_jax):
+    if scene.kind == Kind.BUSY and (scene.has_native(_RUNS_A_COMPUTATION) or waits_for_jax):
         sentence = (
             "A computation is still running. Dispatch is asynchronous, so the line where Python "
             "waits may be later than the one that launched it."
         )
         return Diagnosis("computing", sentence, line)
-    if scene.kind in ("deadlock", "waiting") and scene.has_native(_IN_A_COLLECTIVE):
+    if scene.kind in STANDSTILLS and scene.has_native(_IN_A_COLLECTIVE):
         sentence = "A collective waits for devices or processes that never arrive."
         return Diagnosis("collective", sentence, line)
-    if scene.outcome == "fail":
+    if scene.outcome == Outcome.FAIL:
         return Diagnosis("check", "The script's own check failed.", line)
     return None
 

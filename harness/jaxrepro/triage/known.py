@@ -1,7 +1,7 @@
 """Match a failure against the stored failures of the corpus.
 
 A match needs the same sort of failure, on a release where the reproducer has it, and something
-telling in common: a specific diagnosis, a message, or the innermost native functions. A bare
+distinctive in common: a specific diagnosis, a message, or the innermost native functions. A bare
 SIGSEGV or a bare wait has none of these. The scripts' own lines play no part.
 """
 
@@ -13,11 +13,12 @@ from packaging.version import Version
 
 from jaxrepro import paths
 from jaxrepro.corpus.targets import Target, load_corpus
+from jaxrepro.endings import STANDSTILLS, Outcome
 from jaxrepro.releases.table import load_table
 from jaxrepro.store.files import Store
 from jaxrepro.sweep.judge import Judgement, judge
 from jaxrepro.triage.diagnosis import Scene, diagnose
-from jaxrepro.triage.telling import telling_functions
+from jaxrepro.triage.distinctive_frames import distinctive_functions
 from jaxrepro.verdict.outcome import DURING_EXIT
 from jaxrepro.verdict.signature import message_shape
 
@@ -45,8 +46,8 @@ def _library_functions(scene: Scene) -> set[str]:
 
 def _likeness(ours: Scene, theirs: Scene) -> tuple[float, str]:
     # Where the timeout has to decide, a deadlock is called "waiting".
-    same_kind = ours.kind == theirs.kind or {ours.kind, theirs.kind} == {"deadlock", "waiting"}
-    if ours.outcome != theirs.outcome or not (same_kind or ours.outcome == "crash"):
+    same_kind = ours.kind == theirs.kind or {ours.kind, theirs.kind} == set(STANDSTILLS)
+    if ours.outcome != theirs.outcome or not (same_kind or ours.outcome == Outcome.CRASH):
         return 0, ""
     one, other = diagnose(ours), diagnose(theirs)
     if any(each and each.specific for each in (one, other)):
@@ -55,10 +56,13 @@ def _likeness(ours: Scene, theirs: Scene) -> tuple[float, str]:
         closeness = _overlap(_library_functions(ours), _library_functions(theirs))
         return (1 + closeness, "the same diagnosis") if same else (0, "")
     said = [message_shape(scene.message.removeprefix(DURING_EXIT)) for scene in (ours, theirs)]
-    if ours.outcome in ("crash", "error") and min(len(text.split()) for text in said) >= MIN_WORDS:
+    if (
+        ours.outcome in (Outcome.CRASH, Outcome.ERROR)
+        and min(len(text.split()) for text in said) >= MIN_WORDS
+    ):
         ratio = difflib.SequenceMatcher(None, said[0], said[1]).ratio()
         return (ratio, "the same message") if ratio >= SAME_MESSAGE else (0, "")
-    shared = _overlap(telling_functions(ours), telling_functions(theirs))
+    shared = _overlap(distinctive_functions(ours), distinctive_functions(theirs))
     if shared >= SAME_FUNCTIONS:
         return shared, "the same native functions"
     in_pmap = [any("pmap" in str(stack["frames"]) for stack in s.stacks) for s in (ours, theirs)]

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from jaxrepro.corpus.facts import Config
 from jaxrepro.corpus.targets import command_target
+from jaxrepro.endings import Kind
+from jaxrepro.runner.debuggers import NO_PTRACE, Look, gdb_wrapper, look_at
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.probe import Probe
 from jaxrepro.runner.record import Record
@@ -17,7 +19,6 @@ from jaxrepro.runner.scrub import Scrubber
 from jaxrepro.runner.tidy import tidy_stack
 from jaxrepro.runner.validity import OutOfReach
 from jaxrepro.runner.watch import Watched
-from jaxrepro.triage.debuggers import NO_PTRACE, Look, gdb_wrapper, look_at
 from jaxrepro.units import MIB
 from jaxrepro.verdict.deadlock import activity_of
 from jaxrepro.verdict.native import parse_gdb
@@ -58,7 +59,7 @@ class Observer:
             for stacks in (look.python, record["stacks"])
             if stacks
         ]
-        moved = record["kind"] == "busy" and lines[0] != lines[-1] if lines else False
+        moved = record["kind"] == Kind.BUSY and lines[0] != lines[-1] if lines else False
         record["native"], record["main_thread"] = look.native, "moving" if moved else activity
         return record, look.advice
 

@@ -13,18 +13,19 @@ from jaxrepro.bisect.failures import FailureBisection, Question
 from jaxrepro.bisect.lab import Budget, Lab
 from jaxrepro.bisect.readings import failure_in, read_failure
 from jaxrepro.bisect.search import Reading
+from jaxrepro.endings import Kind, Outcome
 from jaxrepro.environments.environment import Environment
 from jaxrepro.errors import Cancelled, CannotInstallAnything
-from jaxrepro.releases.table import Release
+from jaxrepro.releases.table import Build
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.record import Record
 from jaxrepro.runner.watch import StillAdvancing
 from jaxrepro.store.files import Store
-from jaxrepro.triage.carried import carried_packages
 from jaxrepro.triage.case import Case, Step
 from jaxrepro.triage.diagnosis import Scene, diagnose
 from jaxrepro.triage.known import known_bugs
 from jaxrepro.triage.observe import Observer
+from jaxrepro.triage.script_dependencies import script_dependencies
 from jaxrepro.triage.workarounds import candidates, passes_needed, try_workaround
 
 DEFAULT_REPEAT, SECONDS_FOR_REPEATS = 10, 60
@@ -39,7 +40,7 @@ class Triage:
     case: Case
     job: Job
     store: Store
-    releases: list[Release]  # those to search; none to leave that step out
+    releases: list[Build]  # those to search; none to leave that step out
     repeat: int | None  # passes after which the script is called healthy, if the user says
     try_workarounds: bool
     deadline: float
@@ -108,9 +109,9 @@ class Triage:
                 case.failure, case.failures = record, 1
                 try:
                     self._read_scene()
-                    if record["outcome"] == "crash" and record["kind"] != "memory":
+                    if record["outcome"] == Outcome.CRASH and record["kind"] != Kind.MEMORY:
                         advice = observer.add_crash_stacks(record)
-                    elif record["kind"] == "compile":
+                    elif record["kind"] == Kind.COMPILE:
                         self.say("It is in the compiler. One more run will name the module.")
                         case.module = observer.module_in_compiler()
                 finally:
@@ -119,7 +120,7 @@ class Triage:
                     self._read_scene()
                     self.announce("where")
                 return
-            if self._kept(record)["outcome"] == "skip":
+            if self._kept(record)["outcome"] == Outcome.SKIP:
                 return
 
     def _has_passed_enough(self) -> bool:
@@ -148,8 +149,8 @@ class Triage:
     def _search_releases(self, stop: threading.Event) -> None:
         case, job, overrides = self.case, self.job, self.job.overrides
         assert case.failure and case.failure["jax"]
-        if isinstance(job.place, Environment) and (
-            carried := carried_packages(job.target, job.place)
+        if isinstance(job.installation, Environment) and (
+            carried := script_dependencies(job.target, job.installation)
         ):
             overrides = replace(overrides, packages=carried)
             case.notes.append(f"Other releases ran with the {', '.join(carried)} of their day.")

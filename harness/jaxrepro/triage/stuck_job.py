@@ -6,16 +6,17 @@ import re
 import time
 from pathlib import Path
 
+from jaxrepro.endings import Outcome
 from jaxrepro.environments.environment import packages_in
 from jaxrepro.errors import Trouble, UsageError
 from jaxrepro.runner import procfs
+from jaxrepro.runner.debuggers import look_at
 from jaxrepro.runner.proof import DeadlockProof
 from jaxrepro.runner.sampler import take_sample
 from jaxrepro.runner.scrub import Scrubber
 from jaxrepro.runner.tidy import tidy_stack
 from jaxrepro.runner.watch import TICK_S
 from jaxrepro.triage.case import Case
-from jaxrepro.triage.debuggers import look_at
 from jaxrepro.triage.diagnosis import Scene, diagnose
 from jaxrepro.triage.known import known_bugs
 from jaxrepro.verdict.deadlock import activity_of, is_busy
@@ -61,7 +62,13 @@ def examine_job(pid: int) -> Case:
     stopped_for: StopReason = "deadlock" if is_deadlock else "timeout"
     verdict = decide(Evidence(None, stopped_for, is_busy(samples), finished, stacks=stacks))
     scene = Scene(
-        "hang", verdict.kind, "", _jax_in(pids), stacks, look.native, activity_of(samples, pid)
+        Outcome.HANG,
+        verdict.kind,
+        "",
+        _jax_in(pids),
+        stacks,
+        look.native,
+        activity_of(samples, pid),
     )
     case = Case(f"process {pid}", scene=scene, diagnosis=diagnose(scene), known=known_bugs(scene))
     if stopped_for != "deadlock":

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from jaxrepro.corpus.facts import OptionValue
+from jaxrepro.endings import Outcome
 from jaxrepro.machine import this_machine
 from jaxrepro.releases.spec import VersionRanges
 from jaxrepro.runner.hook import CHANGED_BY_SCRIPT, NO_JAX_IMPORT
@@ -103,9 +104,9 @@ def try_workaround(
             record = run(workaround.applied_to(job))
         except OutOfReach:
             return Trial(workaround, "did not take", "it cannot reach the program's Python")
-        if record["outcome"] == "skip":
+        if record["outcome"] == Outcome.SKIP:
             return Trial(workaround, "did not take", record["message"])
-        if record["outcome"] != "pass":
+        if record["outcome"] != Outcome.PASS:
             return Trial(workaround, "no cure", f"{describe(record)} on run {count + 1}")
         if why := workaround.why_it_did_not_take(record):
             return Trial(workaround, "did not take", why)

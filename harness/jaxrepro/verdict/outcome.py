@@ -5,9 +5,9 @@ import signal
 from dataclasses import dataclass, field
 from typing import Literal
 
+from jaxrepro.endings import Kind, Outcome
 from jaxrepro.verdict.stacks import Stack
 
-Outcome = Literal["pass", "hang", "crash", "fail", "error", "skip"]
 StopReason = Literal["deadlock", "timeout", "memory"]
 SKIP_STATUS = 77
 FATAL_SIGNALS = {"SIGSEGV", "SIGABRT", "SIGBUS", "SIGILL", "SIGFPE"}
@@ -83,13 +83,13 @@ def _last_words(evidence: Evidence) -> str:
 
 def _hang(evidence: Evidence) -> Verdict:
     if evidence.script_finished and not evidence.own_time_limit:
-        return Verdict("hang", "exit", evidence.raised.text if evidence.raised else "")
+        return Verdict(Outcome.HANG, Kind.EXIT, evidence.raised.text if evidence.raised else "")
     if evidence.stopped_for == "deadlock":
-        return Verdict("hang", "deadlock")
+        return Verdict(Outcome.HANG, Kind.DEADLOCK)
     innermost = (stack["frames"][0] for stack in evidence.stacks if stack["frames"])
     if any(_COMPILING.fullmatch(frame["function"]) for frame in innermost):
-        return Verdict("hang", "compile")
-    return Verdict("hang", "busy" if evidence.busy else "waiting")
+        return Verdict(Outcome.HANG, Kind.COMPILE)
+    return Verdict(Outcome.HANG, Kind.BUSY if evidence.busy else Kind.WAITING)
 
 
 def _refused_flag(evidence: Evidence) -> Verdict | None:
@@ -99,11 +99,11 @@ def _refused_flag(evidence: Evidence) -> Verdict | None:
     named = set(re.findall(r"xla_\w+", refusal[0]))
     given = set(re.findall(r"xla_\w+", evidence.given_xla_flags))
     if evidence.given_xla_flags and named <= given:
-        return Verdict("skip", message=refusal[0].strip())
+        return Verdict(Outcome.SKIP, message=refusal[0].strip())
     status = evidence.status or 0
     if status < 0:
-        return Verdict("crash", signal_name(-status), refusal[0].strip())
-    return Verdict("error", str(status), refusal[0].strip())
+        return Verdict(Outcome.CRASH, signal_name(-status), refusal[0].strip())
+    return Verdict(Outcome.ERROR, str(status), refusal[0].strip())
 
 
 def _is_own_assertion(raised: Raised) -> bool:
@@ -117,26 +117,28 @@ def _is_own_assertion(raised: Raised) -> bool:
 def decide(evidence: Evidence) -> Verdict:
     status = evidence.status
     if evidence.refused:
-        return Verdict("skip", message=evidence.refused)
+        return Verdict(Outcome.SKIP, message=evidence.refused)
     if evidence.stopped_for == "memory":
-        return Verdict("crash", "memory")
+        return Verdict(Outcome.CRASH, Kind.MEMORY)
     if status is None or evidence.own_time_limit:
         return _hang(evidence)
     if status == 0:
-        return Verdict("pass")
+        return Verdict(Outcome.PASS)
     if status == SKIP_STATUS:
-        return Verdict("skip", message=_last_line(evidence.output) or "it exited with status 77")
+        return Verdict(
+            Outcome.SKIP, message=_last_line(evidence.output) or "it exited with status 77"
+        )
     if refused := _refused_flag(evidence):
         return refused
     # Python answers an uncaught KeyboardInterrupt by killing itself with SIGINT.
     if status < 0 and not (status == -signal.SIGINT and evidence.raised):
-        return Verdict("crash", signal_name(-status), _last_words(evidence))
+        return Verdict(Outcome.CRASH, signal_name(-status), _last_words(evidence))
     # A shell passes a child's signal on as 128 + N, and sys.exit(returncode) as 256 - N.
     passed_on = FATAL_SIGNALS & {signal_name(status - 128), signal_name(256 - status)}
     if evidence.child_crashed and passed_on:
-        return Verdict("crash", passed_on.pop(), _last_words(evidence))
+        return Verdict(Outcome.CRASH, passed_on.pop(), _last_words(evidence))
     if raised := evidence.raised:
         if _is_own_assertion(raised):
-            return Verdict("fail", message=raised.message)
-        return Verdict("error", raised.type, raised.message)
-    return Verdict("error", str(status), _last_line(evidence.output))
+            return Verdict(Outcome.FAIL, message=raised.message)
+        return Verdict(Outcome.ERROR, raised.type, raised.message)
+    return Verdict(Outcome.ERROR, str(status), _last_line(evidence.output))

@@ -8,6 +8,7 @@ import difflib
 import re
 from dataclasses import dataclass
 
+from jaxrepro.endings import STANDSTILLS, Kind, Outcome
 from jaxrepro.verdict.outcome import DURING_EXIT, Verdict
 from jaxrepro.verdict.stacks import (
     Frame,
@@ -64,7 +65,7 @@ class Failure:
         return difflib.SequenceMatcher(None, self.said, other.said).ratio() >= ALIKE
 
 
-def _place(frame: Frame | None) -> str:
+def _line_text(frame: Frame | None) -> str:
     return f"{frame['function']}: {frame.get('source', '')[:MAX_PART]}" if frame else ""
 
 
@@ -83,42 +84,42 @@ def _stuck_stack(stacks: list[Stack]) -> Stack | None:
         workers if main is None or waits_for_workers(main["frames"]) else [],
         own[:1],
     )
-    return min(next(filter(None, suspects)), key=lambda stack: _place(own_frame(stack)))
+    return min(next(filter(None, suspects)), key=lambda stack: _line_text(own_frame(stack)))
 
 
 def stuck_line(verdict: Verdict, stacks: list[Stack]) -> Frame | None:
     """The line of the user's code at which a hang stands still."""
-    if verdict.outcome != "hang" or verdict.kind not in ("deadlock", "waiting"):
+    if verdict.outcome != Outcome.HANG or verdict.kind not in STANDSTILLS:
         return None
     stuck = _stuck_stack(stacks)
     return own_frame(stuck) if stuck else None
 
 
 def _where_it_hangs(kind: str | None, stacks: list[Stack]) -> str:
-    if kind == "compile":
-        return _place(next(filter(None, map(own_frame, stacks)), None))
-    if kind not in ("deadlock", "waiting") or (stuck := _stuck_stack(stacks)) is None:
+    if kind == Kind.COMPILE:
+        return _line_text(next(filter(None, map(own_frame, stacks)), None))
+    if kind not in STANDSTILLS or (stuck := _stuck_stack(stacks)) is None:
         return ""
-    if kind == "waiting" and stuck.get("waits_on", "timer") == "timer":
+    if kind == Kind.WAITING and stuck.get("waits_on", "timer") == "timer":
         return ""  # a run that is still moving is caught on a different line each time
     is_main = (stuck["thread"], stuck["process"]) == ("main", 0)
     in_callback = any(map(is_callback_entry, stuck["frames"]))
     if is_main and not in_callback and not waits_in_python(stuck):
         # Which line waits for a stuck computation is an accident of asynchronous dispatch.
         return "in native code"
-    return _place(own_frame(stuck))
+    return _line_text(own_frame(stuck))
 
 
 def failure_of(verdict: Verdict, stacks: list[Stack]) -> Failure | None:
-    if verdict.outcome in ("pass", "skip"):
+    if verdict.outcome in (Outcome.PASS, Outcome.SKIP):
         return None
-    if verdict.outcome == "hang" and verdict.kind != "exit":
+    if verdict.outcome == Outcome.HANG and verdict.kind != Kind.EXIT:
         where = _where_it_hangs(verdict.kind, stacks)
     else:
         culprits = (own_frame(stack) for stack in stacks if stack.get("culprit"))
-        where = next((_place(frame) for frame in culprits if frame), "")
+        where = next((_line_text(frame) for frame in culprits if frame), "")
     # A failed check prints the wrong values, which vary; its line already says which check.
-    said = "" if verdict.outcome == "fail" and where else message_shape(verdict.message)
+    said = "" if verdict.outcome == Outcome.FAIL and where else message_shape(verdict.message)
     return Failure(
         f"{verdict.outcome}/{verdict.kind}" if verdict.kind else verdict.outcome, where, said
     )

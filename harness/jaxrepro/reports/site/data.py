@@ -1,6 +1,6 @@
 """The matrix as the plain data that the page draws."""
 
-import marshal
+import pickle
 import shlex
 import statistics
 from collections import Counter
@@ -9,6 +9,7 @@ from typing import Any
 from packaging.version import Version
 
 from jaxrepro.corpus.source import docstring_of, read_source
+from jaxrepro.endings import Outcome
 from jaxrepro.history.compare import describe_runs
 from jaxrepro.history.costs import measured_cost
 from jaxrepro.history.matrix import Cell, Matrix, Row
@@ -18,13 +19,20 @@ from jaxrepro.reports.details import record_text
 from jaxrepro.runner.record import NO_JAX
 from jaxrepro.sweep.judge import Judgement, judge_ending
 
-GRAVEST_FIRST = ("crash", "hang", "fail", "error", "pass", "skip")
+GRAVEST_FIRST = (
+    Outcome.CRASH,
+    Outcome.HANG,
+    Outcome.FAIL,
+    Outcome.ERROR,
+    Outcome.PASS,
+    Outcome.SKIP,
+)
 MAX_LISTED_RUNS = 30
 
 
 def _cell_summary(row: Row, release: str, cell: Cell) -> dict[str, Any]:
     endings, jax = cell.endings(), None if release == NO_JAX else release
-    outcomes = sorted({outcome for outcome, _ in endings}, key=GRAVEST_FIRST.index)
+    outcomes: list[str] = sorted({outcome for outcome, _ in endings}, key=GRAVEST_FIRST.index)
     excuse = cell.counted()[0].excuse
     may_pass = bool(row.variant or excuse)
     judgements = (judge_ending(row.config, jax, *ending, may_pass=may_pass) for ending in endings)
@@ -35,7 +43,7 @@ def _cell_summary(row: Row, release: str, cell: Cell) -> dict[str, Any]:
         text += f", {measured.text}"
         surprise |= measured.shows != measured.cost.covers(jax)
         if measured.shows:
-            outcomes = [measured.cost.kind if each == "pass" else each for each in outcomes]
+            outcomes = [measured.cost.kind if each == Outcome.PASS else each for each in outcomes]
     return {
         "outcomes": outcomes,
         "text": text,
@@ -75,7 +83,7 @@ def row_details(row: Row) -> dict[str, Any]:
     for release, cell in row.cells.items():
         latest = sorted(cell.runs, key=lambda run: run.started, reverse=True)[:MAX_LISTED_RUNS]
         examples = sorted(
-            map(marshal.loads, cell.examples.values()),
+            map(pickle.loads, cell.examples.values()),
             key=lambda r: GRAVEST_FIRST.index(r["outcome"]),
         )
         cells[release] = {

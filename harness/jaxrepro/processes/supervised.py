@@ -30,7 +30,7 @@ class Ending:
     left_behind: bool
 
 
-class KeptProcess:
+class SupervisedProcess:
     """A command, and everything that it starts, for the length of a `with` block."""
 
     def __init__(
@@ -147,7 +147,7 @@ def run_tool(
     """Run a helper program, such as uv, that must not outlive us either."""
     output = {STDOUT: bytearray(), STDERR: bytearray()}
     deadline = time.monotonic() + timeout_s
-    with KeptProcess(
+    with SupervisedProcess(
         [str(word) for word in argv],
         os.environ if env is None else env,
         Path("/"),  # keeps the tool from picking up the project that the user stands in

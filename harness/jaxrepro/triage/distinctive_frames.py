@@ -3,6 +3,7 @@
 import itertools
 import re
 
+from jaxrepro.endings import Kind, Outcome
 from jaxrepro.triage.diagnosis import Scene
 from jaxrepro.verdict.native import NativeStack
 
@@ -23,25 +24,25 @@ _WAITS_FOR_OTHERS = re.compile(r"BlockUntilReady|Semaphore::|Communicator|Collec
 _CHANGING_PREFIX = re.compile(r"^(jax::|xla::|scipy_)")
 
 
-def _is_telling(name: str) -> bool:
+def _is_distinctive(name: str) -> bool:
     plain = _PLAIN_C.fullmatch(name) and not _NUMERICAL_C.fullmatch(name)
     return not (plain or _COMMONPLACE.match(name))
 
 
 def _is_at_fault(stack: NativeStack, scene: Scene) -> bool:
-    if scene.outcome != "hang":
+    if scene.outcome != Outcome.HANG:
         return stack["culprit"]
     frames = " ".join(stack["frames"])
     if _WAITS_FOR_OTHERS.search(frames):
         return False
     # A Python thread that still moves is somewhere else at each look.
-    return bool(_AT_WORK.search(frames)) or (stack["python"] and scene.kind == "deadlock")
+    return bool(_AT_WORK.search(frames)) or (stack["python"] and scene.kind == Kind.DEADLOCK)
 
 
-def telling_functions(scene: Scene) -> set[str]:
+def distinctive_functions(scene: Scene) -> set[str]:
     found: set[str] = set()
     for stack in (each for each in scene.native if _is_at_fault(each, scene)):
         inner = itertools.takewhile(lambda name: not _RUNTIME.search(name), stack["frames"])
-        names = (_CHANGING_PREFIX.sub("", name) for name in inner if _is_telling(name))
+        names = (_CHANGING_PREFIX.sub("", name) for name in inner if _is_distinctive(name))
         found.update(list(dict.fromkeys(names))[:PER_THREAD])
     return found

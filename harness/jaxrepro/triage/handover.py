@@ -17,7 +17,7 @@ FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Seed:
+class Handover:
     name: str
     source: str  # empty if it holds a secret
     packages: list[str] = field(default_factory=list)
@@ -26,7 +26,7 @@ class Seed:
     format: int = FORMAT
 
 
-def write_seed(report: Path, case: Case, job: Job) -> None:
+def write_handover(report: Path, case: Case, job: Job) -> None:
     if case.source is None:
         return
     scrub, added = scrubber_for(job), job.overrides
@@ -55,21 +55,26 @@ def write_seed(report: Path, case: Case, job: Job) -> None:
     packages = list(map(scrub.without_secrets, added.packages))
     # The source will be run again, so it is kept as it is or not at all.
     source = case.source if scrub.without_secrets(case.source) == case.source else ""
-    seed = Seed(case.name, source, packages, settings, cures)
-    write_atomically(report.with_suffix(".json"), json.dumps(asdict(seed), indent=1) + "\n")
+    handover = Handover(case.name, source, packages, settings, cures)
+    write_atomically(report.with_suffix(".json"), json.dumps(asdict(handover), indent=1) + "\n")
 
 
-def read_seed(given: Path) -> Seed:
+def read_handover(given: Path) -> Handover:
     """From a report, the file beside it, or a folder, where the latest triage counts."""
     found = list(given.glob("report*.json")) if given.is_dir() else []
     path = max(found, key=lambda file: file.stat().st_mtime, default=given / "report")
     path = (path if given.is_dir() else given).with_suffix(".json")
     try:
-        seed = Seed(**json.loads(path.read_text(encoding="utf-8-sig")))
-        shapes = (seed.name, str), (seed.source, str), (seed.packages, list), (seed.settings, dict)
-        if not all(isinstance(*shape) for shape in (*shapes, (seed.cures, dict))):
+        handover = Handover(**json.loads(path.read_text(encoding="utf-8-sig")))
+        shapes = (
+            (handover.name, str),
+            (handover.source, str),
+            (handover.packages, list),
+            (handover.settings, dict),
+        )
+        if not all(isinstance(*shape) for shape in (*shapes, (handover.cures, dict))):
             raise TypeError
-        return seed
+        return handover
     except (OSError, ValueError, TypeError):
         raise UsageError(
             f"{given} is not a script, and no triage result can be read from {path}.",

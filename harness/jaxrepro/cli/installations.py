@@ -1,4 +1,4 @@
-"""From --jax, --jaxlib, --builds and --python to the places where jobs run."""
+"""From --jax, --jaxlib, --builds and --python to the installations where jobs run."""
 
 import contextlib
 import shutil
@@ -10,21 +10,24 @@ from jaxrepro.environments.environment import Environment, existing_environment
 from jaxrepro.errors import UsageError
 from jaxrepro.releases.builds import over_jaxlibs
 from jaxrepro.releases.spec import select
-from jaxrepro.releases.table import Release, load_table
+from jaxrepro.releases.table import Build, load_table
 from jaxrepro.releases.wheels import table_of_builds
-from jaxrepro.runner.job import Overrides, Place
+from jaxrepro.runner.job import Installation, Overrides
 
 
 def builds_options(function: Callable[..., int]) -> Callable[..., int]:
     """The command gets `jaxlib` and `source`."""
     jaxlib = click.option("--jaxlib", metavar="SPEC", help="Hold one --jax fixed, and vary jaxlib.")
     source = click.option(
-        "--builds", "source", metavar="DIR|URL", help="Use these wheels in place of releases."
+        "--builds",
+        "source",
+        metavar="DIR|URL",
+        help="Use these wheels in installation of releases.",
     )
     return jaxlib(source(function))
 
 
-def one_place_options(function: Callable[..., int]) -> Callable[..., int]:
+def one_installation_options(function: Callable[..., int]) -> Callable[..., int]:
     """The command gets `python`, `version` and `config`."""
     python = click.option(
         "--python", metavar="PATH", help="[default: the active Python, if it has jax]"
@@ -40,7 +43,7 @@ def one_place_options(function: Callable[..., int]) -> Callable[..., int]:
 
 def candidate_builds(
     spec: str | None, jaxlib: str | None, source: str | None, *, default: str
-) -> list[Release]:
+) -> list[Build]:
     releases = load_table()
     table = table_of_builds(source, releases) if source is not None else releases
     if jaxlib is None:
@@ -53,13 +56,13 @@ def candidate_builds(
     return over_jaxlibs(fixed[0], table, jaxlib)
 
 
-def chosen_places(
+def chosen_installations(
     spec: str | None,
     python: str | None,
     overrides: Overrides,
     jaxlib: str | None = None,
     source: str | None = None,
-) -> list[Place]:
+) -> list[Installation]:
     if python is None:
         return list(candidate_builds(spec, jaxlib, source, default="latest"))
     if (spec, jaxlib, source) != (None, None, None):
@@ -82,7 +85,7 @@ def _active_with_jax() -> Environment | None:
     return None
 
 
-def one_place(version: str | None, python: str | None, overrides: Overrides) -> Place:
+def one_installation(version: str | None, python: str | None, overrides: Overrides) -> Installation:
     """By default the active Python if it has jax, and else the latest release."""
     if (
         version is None
@@ -91,7 +94,7 @@ def one_place(version: str | None, python: str | None, overrides: Overrides) -> 
         and (active := _active_with_jax())
     ):
         return active
-    places = chosen_places(version, python, overrides)
-    if len(places) != 1:
+    installations = chosen_installations(version, python, overrides)
+    if len(installations) != 1:
         raise UsageError(f"--jax {version} names several releases.", "Give one.")
-    return places[0]
+    return installations[0]

@@ -12,7 +12,7 @@ from jaxrepro.corpus.source import imported_modules, read_source
 from jaxrepro.corpus.targets import Target
 from jaxrepro.environments.environment import Environment
 from jaxrepro.errors import UsageError
-from jaxrepro.processes.kept import run_tool
+from jaxrepro.processes.supervised import run_tool
 
 MAX_FILES = 500
 
@@ -47,7 +47,7 @@ def _names_used(target: Target) -> set[str]:
     return names
 
 
-def carried_packages(target: Target, environment: Environment) -> tuple[str, ...]:
+def script_dependencies(target: Target, environment: Environment) -> tuple[str, ...]:
     """By name, so that each release gets them as of its day; local ones by their path."""
     probe = run_tool(
         [environment.python, "-B", "-c", _PROBE, *sorted(_names_used(target))], timeout_s=60

@@ -1,0 +1,27 @@
+"""The ways in which a run can end. Each member is also the text that records hold."""
+
+from enum import StrEnum, auto
+
+
+class Outcome(StrEnum):
+    PASS = auto()
+    HANG = auto()
+    CRASH = auto()
+    FAIL = auto()
+    ERROR = auto()
+    SKIP = auto()
+
+
+class Kind(StrEnum):
+    """Of a hang, or of a crash at the memory limit. Other kinds name a signal or an exception."""
+
+    DEADLOCK = auto()
+    BUSY = auto()
+    COMPILE = auto()
+    WAITING = auto()
+    EXIT = auto()
+    MEMORY = auto()
+
+
+FAILURES = (Outcome.HANG, Outcome.CRASH, Outcome.FAIL, Outcome.ERROR)
+STANDSTILLS = (Kind.DEADLOCK, Kind.WAITING)  # proved, and left to the timeout
