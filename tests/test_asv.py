@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from browser import offline_page
-from conftest import ROOT
+from conftest import HISTORY, ROOT
 
 CALLBACK = "callback_reenters_jax.default"
 
@@ -73,7 +73,7 @@ def test_check_and_unknown_releases(jaxrepro, asv):
 
 
 def test_the_committed_history_publishes_and_previews_offline(jaxrepro, asv):
-    shutil.copytree(ROOT / "results", jaxrepro.results)
+    shutil.copytree(HISTORY, jaxrepro.results)
     assert re.search(r"\+ .*small_loops.track_while_s", asv("compare", "0.4.31", "0.4.33"))
     asv("publish")
     server = jaxrepro.start("preview", program="asv", env={"PYTHONUNBUFFERED": "1"})

@@ -79,7 +79,10 @@ def test_no_edge_is_a_plain_statement(jaxrepro, body, status):
 
 
 def test_a_script_that_does_not_parse(jaxrepro):
-    assert "does not parse" in jaxrepro("bisect", jaxrepro.script("def ("), *RANGE, status=2).stderr
+    assert (
+        "does not parse"
+        in jaxrepro("bisect", jaxrepro.script("def ("), *RANGE, "--jobs", 1, status=2).stderr
+    )
     assert len(jaxrepro.stored()) == 1
 
 

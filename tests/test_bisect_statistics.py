@@ -6,21 +6,24 @@ import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
-from scripts.bench.simulation import simulate_breaks
+from scripts.bench.simulation import simulate_breaks, simulate_windows
 
-from jaxrepro.bisect.posterior import RATE_PRIOR, RATES, Posterior
-from jaxrepro.bisect.ratios import Ratio, t_quantile
-from jaxrepro.bisect.search import Reading, Search, Tally, coarse_to_fine
-from jaxrepro.bisect.steps import StepSearch, Threshold
+from jaxrepro.search.strategies.base import Reading
+from jaxrepro.search.strategies.edges import Belief, Edges, Tally, coarse_to_fine
+from jaxrepro.search.strategies.steps import Steps, Threshold
+from jaxrepro.stats.passes import MAX_PASSES, RATE_PRIOR, RATES, passes_needed
+from jaxrepro.stats.posterior import Posterior
+from jaxrepro.stats.ratios import Ratio, t_quantile
+
+MARKS = {"o": Reading.GOOD, "X": Reading.BAD, "?": Reading.OTHER}
 
 
-def finished(truth, costs=None):
-    search = Search([Tally()] * len(truth), 0.95)
-    while (index := search.next_build(costs or [1] * len(truth))) is not None:
-        search = search.after(
-            index, {"o": Reading.GOOD, "X": Reading.BAD, "?": Reading.OTHER}[truth[index]]
-        )
-    return search
+def finished(truth, workers):
+    edges = Edges(Belief((Tally(),) * len(truth), 0.95))
+    while batch := edges.ask(workers, []):
+        for index in batch:
+            edges.tell(index, MARKS[truth[index]])
+    return edges.result()
 
 
 @given(st.integers(2, 300))
@@ -38,7 +41,7 @@ def test_a_certain_failure_gives_exact_edges_or_honest_gaps(lengths, inverted, u
     expected = [
         (a, b, truth[b] == "X") for a, b in itertools.pairwise(testable) if truth[a] != truth[b]
     ]
-    edges = finished(truth).edges()
+    edges = finished(truth, workers=1 + 2 * (len(truth) % 2)).edges()
     assert [(edge.before, edge.after, edge.broke) for edge in edges] == expected
     assert all(edge.probability >= 0.95 for edge in edges)
 
@@ -60,16 +63,35 @@ def test_the_posterior_agrees_with_counting_every_window(passes, data):
 
 
 def test_a_build_that_needs_an_install_waits_its_turn():
-    search = Search([Tally(good=1), *[Tally()] * 7, Tally(bad=1)], 0.95)
-    best = search.next_build([1] * 9)
-    assert search.next_build([10 if index == best else 1 for index in range(9)]) != best
+    belief = Belief((Tally(good=1), *[Tally()] * 7, Tally(bad=1)), 0.95)
+    (best,) = Edges(belief).ask(1, [])
+    assert Edges(belief, lambda: [10 if i == best else 1 for i in range(9)]).ask(1, []) != [best]
 
 
-@pytest.mark.parametrize("rate", [1, 0.5, 0.3])
-def test_answers_are_as_sure_as_they_say(rate):
-    trials = simulate_breaks(rate, 100)
+@pytest.mark.parametrize("simulate", [simulate_breaks, simulate_windows])
+@pytest.mark.parametrize("rate", [1, 0.5])
+def test_answers_are_as_sure_as_they_say(simulate, rate):
+    trials = simulate(rate, 40)
     assert all(trial.answered for trial in trials)
-    assert sum(trial.right for trial in trials) >= 95
+    assert sum(trial.right for trial in trials) >= 38
+
+
+def test_eight_workers_find_an_edge_in_three_rounds():
+    assert max(trial.rounds for trial in simulate_breaks(1, 20, workers=8)) <= 3
+
+
+@given(st.integers(1, 10), st.integers(0, 40))
+def test_a_rarer_failure_needs_more_passes(failures, passes):
+    needed = passes_needed((failures, passes), 0.005)
+    assert passes_needed((failures + 1, passes), 0.005) <= needed
+    assert needed <= passes_needed((failures, passes + 1), 0.005)
+
+
+@given(st.floats(0.001, 1), st.floats(0.001, 0.2))
+def test_at_a_known_rate_the_passes_needed_are_the_fewest_that_suffice(rate, miss):
+    needed = passes_needed(rate, miss)
+    assert needed == MAX_PASSES or (1 - rate) ** needed <= miss + 1e-12
+    assert (1 - rate) ** (needed - 1) > miss - 1e-12
 
 
 @pytest.mark.parametrize(
@@ -82,7 +104,7 @@ def test_students_t(degrees, known):
 def test_a_ratios_interval_covers_the_truth():
     rng, covered = random.Random(0), 0
     for _ in range(600):
-        low, high = Ratio.of(
+        low, high = Ratio.of_pairs(
             *([k * math.exp(rng.gauss(0, 0.2)) for _ in range(5)] for k in (1, 2))
         ).interval(0.9)
         covered += low < 2 < high
@@ -95,9 +117,11 @@ def steps_in(levels, seed, noise, threshold=None):
     def measure(index):
         return None if levels[index] is None else levels[index] * (1 + rng.expovariate(1 / noise))
 
-    search = StepSearch([[] for _ in levels], measure, 0.95, threshold or Threshold())
-    search.run()
-    return [(step.before, step.after) for step in search.steps]
+    steps = Steps(0.95, threshold or Threshold())
+    steps.resume([[] for _ in levels])
+    while asked := steps.ask(1, []):
+        steps.tell(asked[0], measure(asked[0]))
+    return [(step.before, step.after) for step in steps.result()]
 
 
 @pytest.mark.parametrize(

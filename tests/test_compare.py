@@ -5,16 +5,15 @@ import shutil
 from hypothesis import given
 from hypothesis import strategies as st
 
-from conftest import HERE, ROOT
-from jaxrepro.history.noise import has_changed, pooled_spread
+from conftest import HERE, HISTORY
+from jaxrepro.history.compare import has_moved
+from jaxrepro.stats.ratios import Spread
 
 samples = st.lists(st.floats(1e-6, 1e3), min_size=1, max_size=8)
 
 
 def changes(jaxrepro, old, new):
-    lines = jaxrepro(
-        "compare", old, new, "--json", "--results", ROOT / "results/history", status=0
-    ).lines
+    lines = jaxrepro("compare", old, new, "--json", "--results", HISTORY, status=0).lines
     return {(line["change"], line["repro"], line.get("metric")): line for line in lines}
 
 
@@ -26,7 +25,20 @@ def test_what_an_upgrade_brings_and_takes(jaxrepro):
 
 
 def test_a_lucky_pass_of_a_flaky_bug_is_no_fix(jaxrepro):
-    assert ("goes", "daemon_threads_at_exit", None) not in changes(jaxrepro, "0.10.2", "0.11.0")
+    shown = jaxrepro(
+        "show",
+        "daemon_threads_at_exit",
+        "--config",
+        "default",
+        "--all",
+        "--json",
+        "--results",
+        HISTORY,
+    )
+    crash = next(r for r in shown.lines if (r["jax"], r["outcome"]) == ("0.10.2", "crash"))
+    lucky = crash | {"id": "lucky", "jax": "0.11.0", "outcome": "pass", "kind": None}
+    jaxrepro.store([crash, lucky])
+    assert "In both: daemon_threads_at_exit" in jaxrepro("compare", "0.10.2", "0.11.0").stdout
 
 
 def test_list_gives_the_known_bugs_of_a_release(jaxrepro):
@@ -38,7 +50,7 @@ def test_list_gives_the_known_bugs_of_a_release(jaxrepro):
 
 
 def test_timings_of_different_machines_are_never_compared(jaxrepro):
-    shutil.copytree(ROOT / "results/history", jaxrepro.folder / "committed")
+    shutil.copytree(HISTORY, jaxrepro.folder / "committed")
     timed = jaxrepro("show", "small_loops", "--all", "--json", "--results", "committed").lines
     moved = {"machine": timed[0]["machine"] | {"id": "melsewhere"}}
     jaxrepro.store(record | moved if record["jax"] == "0.4.33" else record for record in timed)
@@ -66,10 +78,10 @@ def test_a_timing_shares_the_cores_with_no_other_command(jaxrepro):
 
 @given(samples, samples, st.sampled_from([2.0**-10, 1, 2.0**10]))
 def test_a_change_depends_on_neither_direction_nor_unit(before, after, scale):
-    spread = pooled_spread([before, after])
+    spread = Spread.pooled([before, after])
     scaled = [[value * scale for value in side] for side in (after, before)]
-    assert has_changed(before, after, spread) == has_changed(*scaled, spread)
-    assert not has_changed(before, before, spread)
+    assert has_moved(before, after, spread) == has_moved(*scaled, spread)
+    assert not has_moved(before, before, spread)
 
 
 def test_noise_is_rarely_a_change_and_a_real_step_nearly_always_is():
@@ -81,7 +93,7 @@ def test_noise_is_rarely_a_change_and_a_real_step_nearly_always_is():
             before, after = (
                 [k * math.exp(rng.gauss(0, 0.1)) for _ in range(3)] for k in (1, ratio)
             )
-            reported += has_changed(before, after, pooled_spread([before, after]))
+            reported += has_moved(before, after, Spread.pooled([before, after]))
         return reported / 1000
 
     assert share_reported(1) <= 0.003

@@ -8,7 +8,10 @@ from jaxrepro.triage.known import known_bugs, stored_failures
 
 CORPUS = load_corpus()
 NATIVE = [(target, scene) for target, scene in stored_failures(CORPUS) if scene.native]
-CALLBACK_DEADLOCKS = {"callback_reenters_jax", "callback_on_one_cpu", "callback_waits_for_jit"}
+FALSE_MATCHES = {
+    ("callback_reenters_jax", "callback_waits_for_jit"),
+    ("callback_waits_for_jit", "callback_reenters_jax"),
+}
 
 
 def scenes_of(name):
@@ -22,10 +25,10 @@ def matches(scene):
     return [match.target.name for match in known_bugs(scene, others)]
 
 
-def test_no_failure_matches_a_bug_of_another_mechanism():
-    for target, scene in NATIVE:
-        names = {target.name, *matches(scene)}
-        assert len(names) == 1 or names <= CALLBACK_DEADLOCKS
+def test_the_only_false_matches_are_those_that_the_docs_report():
+    """Three callback deadlocks share a mechanism. If one is told apart, correct the figures."""
+    false = {(t.name, name) for t, scene in NATIVE for name in matches(scene) if name != t.name}
+    assert false == FALSE_MATCHES
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from packaging.requirements import Requirement
 
 from conftest import HERE
-from jaxrepro.reports.requirement import requirement_line
+from jaxrepro.reports.requirement import supported_line
 
 PROJECT = """
     [project]
@@ -94,6 +94,6 @@ def test_the_requirement_admits_exactly_the_releases_that_passed(passed):
     records = [
         {"jax": f"0.{n}.0", "outcome": "pass" if ok else "hang"} for n, ok in enumerate(passed)
     ]
-    line = requirement_line(records)
+    line = supported_line(records)
     admitted = [bool(line) and record["jax"] in Requirement(line).specifier for record in records]
     assert admitted == passed

@@ -1,5 +1,6 @@
 import os
 import platform
+import shutil
 import signal
 import subprocess
 import tarfile
@@ -13,7 +14,7 @@ from markdown_it import MarkdownIt
 from conftest import HERE, ROOT, eventually, is_alive
 from jaxrepro.releases.spec import VersionRanges
 from jaxrepro.reports import markdown
-from jaxrepro.triage.workarounds import catalogue, passes_needed
+from jaxrepro.search.axes.workarounds import catalogue
 from jaxrepro.verdict.native import function_name
 
 REWRITES = ROOT / "tests/rewrites"
@@ -43,6 +44,8 @@ def test_a_callback_deadlock_from_start_to_report(jaxrepro):
     assert found["known"][0] == "callback_reenters_jax"
     assert found["nearest_good"] == {"older": "0.4.31", "newer": "0.5.1"}
     assert "jax_cpu_enable_async_dispatch" in found["workarounds"][0]
+    assert next(iter(found["tried"])) == "async_dispatch_off"
+    assert "np.asarray" in found["known_fixes"]["callback_reenters_jax"][0]
     assert found["tried"]["one_blas_thread"] == "no cure"
     for text in (
         "### System info",
@@ -79,12 +82,14 @@ def test_a_user_who_is_not_root_and_may_not_ptrace(jaxrepro):
     )
 
 
+@pytest.mark.skipif(not shutil.which("gdb"), reason="needs gdb, which .ci/run installs")
 def test_a_crash_gets_gdbs_stack_no_match_and_no_core(jaxrepro):
     found, report = triage(
         jaxrepro, REWRITES / "none.0.4.38.null_pointer.py", "--jax", "0.4.38", *DIAGNOSE_ONLY
     )
     assert (found["run"]["kind"], found["known"], found["failures"]) == ("SIGSEGV", [], 5)
-    assert "Install gdb" in report or "string_at" in str(found["run"]["native"][0])
+    assert "string_at" in str(found["run"]["native"][0])
+    assert "string_at" in report
     assert not list(jaxrepro.folder.glob("core*"))
 
 
@@ -167,7 +172,7 @@ def test_ctrl_c_and_the_budget_still_give_a_report(jaxrepro, interrupt):
         open('ran', 'w'); 1 / 0
     """
     process = jaxrepro.start(
-        "triage", jaxrepro.script(source), *HERE, "--max-time", 600 if interrupt else 15
+        "triage", jaxrepro.script(source), *HERE, "--max-time", 600 if interrupt else 6
     )
     if interrupt:
         eventually((jaxrepro.folder / "again").exists)
@@ -203,13 +208,6 @@ def test_each_workaround_is_one_line_of_python():
     for workaround in catalogue():
         assert sum(map(bool, (workaround.option, workaround.env, workaround.xla_flag))) == 1
         compile(workaround.line, "line", "single")
-
-
-@given(st.integers(1, 10), st.integers(0, 40))
-def test_a_rarer_failure_needs_more_passes(failures, passes):
-    needed = passes_needed(failures, passes)
-    assert needed <= passes_needed(failures, passes + 1)
-    assert needed == 200 or (passes / (failures + passes)) ** needed <= 0.005
 
 
 @given(st.text("`<>*|\n a_&", min_size=1))

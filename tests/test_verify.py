@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import pytest
 
 from conftest import KNOWS_RELEASE, with_metadata
-from jaxrepro.cli.verify_command import rotating_sample
+from jaxrepro.workflows.verify import rotating_sample
 
 WRONG_ON_TWO = "assert JAX not in ('0.4.33', '0.4.34') or sys.argv[1:]"
 SLOW_ON_TWO = "print(f\"METRIC loop_s={9 if JAX in ('0.4.33', '0.4.34') else 1}\")"

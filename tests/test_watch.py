@@ -3,10 +3,10 @@
 import pytest
 
 from conftest import KNOWS_RELEASE, ROOT, with_metadata
-from jaxrepro.claims.watch import unseen_releases
 from jaxrepro.history.load import load_matrix
 from jaxrepro.releases.table import Build, load_table
 from jaxrepro.store.files import Store
+from jaxrepro.workflows.watch import unseen_releases
 
 RETURNS = with_metadata(
     'costs = [{ jax = "0.4.30", kind = "memory", metric = "a_mb", ratio = 2, control = "0.4.31" }]',

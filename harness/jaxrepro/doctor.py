@@ -20,9 +20,9 @@ from jaxrepro.errors import Trouble
 from jaxrepro.machine import processor_text, this_machine
 from jaxrepro.releases.index import uploads
 from jaxrepro.releases.table import PINNED_PYTHON, load_table
+from jaxrepro.runner.close_look import run_and_look
 from jaxrepro.runner.job import Job, Overrides
 from jaxrepro.runner.variables import tuning_in_shell
-from jaxrepro.triage.observe import Observer
 from jaxrepro.units import GIB, format_size
 
 _DEADLOCK = "import threading\nthreading.Event().wait()\n"
@@ -79,7 +79,7 @@ def _trial_deadlock() -> Iterator[Checkup]:
         installation, limit = existing_environment(sys.executable), Overrides(timeout_s=6)
         try:
             job = Job(load_script(script, "script"), installation, overrides=limit)
-            record, advice = Observer(job, threading.Event(), print).run_and_look()
+            record = run_and_look(job, threading.Event())
         except Trouble as trouble:
             yield Checkup("runs", "broken", trouble.cause)
             return
@@ -94,7 +94,7 @@ def _trial_deadlock() -> Iterator[Checkup]:
     if record.get("native"):
         yield Checkup("native", "ok", "triage can give the native stacks of a hang")
     else:
-        yield Checkup("native", "limited", advice or "no native stacks without /proc")
+        yield Checkup("native", "limited", "; ".join(record["notes"][-1:]) or "no native stacks")
 
 
 def examine() -> Iterator[Checkup]:

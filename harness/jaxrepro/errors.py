@@ -25,11 +25,15 @@ class Trouble(JaxreproError):
     """Our own trouble. It says nothing about the script, and is never stored as its outcome."""
 
 
-class CannotInstall(Trouble):
+class CannotRun(Trouble):
+    """One job cannot be run. The work can go on with others."""
+
+
+class CannotInstall(CannotRun):
     """One environment cannot be built. Others may be fine."""
 
 
-class CannotInstallAnything(Trouble):
+class CannotInstallAnything(CannotRun):
     """No environment can be built until the user acts: no network, no disk space."""
 
 

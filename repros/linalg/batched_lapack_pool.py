@@ -17,6 +17,12 @@
 # env = { PJRT_NPROC = "16" }
 # releases = "0.10.0..0.11.0"
 # otherwise = "not needed, or of no use, on this release"
+#
+# [[tool.jaxrepro.signs]]
+# diagnosis = "pool-held-by-lapack"
+# says = "LAPACK kernels have split their work into tasks and wait for them, while they hold the threads of the pool that would run those tasks."
+# kinds = ["deadlock", "waiting"]
+# native = ["ParallelBatchMap"]
 # ///
 """One program factorises eight stacks of matrices, and never returns.
 

@@ -22,6 +22,19 @@
 # role = "control"
 # about = "posix_spawn, which XLA uses now"
 # args = ["--spawn"]
+#
+# [[tool.jaxrepro.signs]]
+# diagnosis = "fork-in-blas-hang"
+# says = "It failed inside a fork, while OpenBLAS was shutting down its threads."
+# kinds = ["hang"]
+# native = ["blas_thread_shutdown", "fork"]
+#
+# [[tool.jaxrepro.signs]]
+# diagnosis = "fork-in-blas-hang"
+# says = "A BLAS call waits for OpenBLAS threads that are gone. A fork shuts them down."
+# kinds = ["hang"]
+# native = ["exec_blas_async"]
+# not_native = ["blas_thread_(server|init)"]
 # ///
 """A relative of the bicgstab hang that is still live, with the numpy and scipy of each release.
 

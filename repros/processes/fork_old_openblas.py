@@ -33,6 +33,12 @@
 # role = "control"
 # about = "wheels from later in 2021"
 # packages = ["numpy==1.21.4", "scipy==1.7.2"]
+#
+# [[tool.jaxrepro.signs]]
+# diagnosis = "fork-in-blas-crash"
+# says = "It failed inside a fork, while OpenBLAS was shutting down its threads."
+# kinds = ["crash"]
+# native = ["blas_thread_shutdown", "fork"]
 # ///
 """The likely cause of the bicgstab hang, with no jax and no GPU.
 

@@ -17,6 +17,12 @@
 # env = { XLA_FLAGS = "--xla_cpu_multi_thread_eigen=false" }
 # releases = "0.11.1..0.11.2"
 # otherwise = "nothing to work around here"
+#
+# [[tool.jaxrepro.signs]]
+# diagnosis = "pool-held-by-fft"
+# says = "FFT kernels have split their work into tasks and wait for them, while they hold the threads of the pool that would run those tasks."
+# kinds = ["deadlock", "waiting"]
+# native = ["ducc0::.*latch::wait"]
 # ///
 """One jit transforms several images, none of which depends on another.
 

@@ -15,6 +15,12 @@
 # role = "control"
 # about = "the same input, with a bound on the loop's steps"
 # args = ["--bounded"]
+#
+# [[tool.jaxrepro.signs]]
+# diagnosis = "computing"
+# only_matches = true
+# says = "pmap waits for a computation that does not end"
+# python = ["pmap"]
 # ///
 """A while_loop that never ends for input 220 stalls the host at a later, unrelated slice.
 

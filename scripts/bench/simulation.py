@@ -3,7 +3,8 @@
 import random
 from dataclasses import dataclass
 
-from jaxrepro.bisect.search import Reading, Search, Tally
+from jaxrepro.search.strategies.base import Reading
+from jaxrepro.search.strategies.edges import Belief, Edges, Tally
 
 RELEASES = 47
 CONFIDENCE = 0.95
@@ -15,20 +16,35 @@ class Trial:
     runs: int
     answered: bool
     right: bool
+    rounds: int = 0
 
 
-def search_once(bad: range, rate: float, rng: random.Random) -> Trial:
-    """The user has named the newest release as a bad one."""
-    search = Search([Tally()] * RELEASES, CONFIDENCE, suspect=RELEASES - 1)
-    for runs in range(MAX_RUNS):
-        if (index := search.next_build([1.0] * RELEASES)) is None:
-            return Trial(runs, search.posterior is not None, search.likeliest_bad() == set(bad))
-        failed = index in bad and rng.random() < rate
-        search = search.after(index, Reading.BAD if failed else Reading.GOOD)
-    return Trial(MAX_RUNS, answered=False, right=False)
+def search_once(bad: range, rate: float, workers: int, rng: random.Random) -> Trial:
+    """The user has named a bad release. Each round's runs are chosen before any of them ends."""
+    edges = Edges(
+        Belief(
+            (Tally(),) * RELEASES,
+            CONFIDENCE,
+            suspect=rng.choice(bad) if bad.stop < RELEASES else RELEASES - 1,
+        )
+    )
+    runs = rounds = 0
+    while runs < MAX_RUNS and (batch := edges.ask(workers, [])):
+        runs, rounds = runs + len(batch), rounds + 1
+        for index in batch:
+            edges.tell(index, Reading.BAD if index in bad and rng.random() < rate else Reading.GOOD)
+    belief = edges.result()
+    answered = edges.is_finished and belief.posterior is not None
+    return Trial(runs, answered, belief.likeliest_bad() == set(bad), rounds)
 
 
-def simulate_breaks(rate: float, count: int) -> list[Trial]:
+def simulate_breaks(rate: float, count: int, workers: int = 2) -> list[Trial]:
     rng = random.Random(f"breaks {rate}")
     edges = [rng.randrange(1, RELEASES) for _ in range(count)]
-    return [search_once(range(edge, RELEASES), rate, rng) for edge in edges]
+    return [search_once(range(edge, RELEASES), rate, workers, rng) for edge in edges]
+
+
+def simulate_windows(rate: float, count: int, workers: int = 2) -> list[Trial]:
+    rng = random.Random(f"windows {rate}")
+    windows = [range(*sorted(rng.sample(range(1, RELEASES), 2))) for _ in range(count)]
+    return [search_once(window, rate, workers, rng) for window in windows]

@@ -19,9 +19,10 @@ from jaxrepro.asv_plugin.offline import show_versions, use_local_assets
 from jaxrepro.asv_plugin.repo import ReleaseRepo
 from jaxrepro.asv_plugin.series import history
 from jaxrepro.errors import JaxreproError, Trouble, UsageError
-from jaxrepro.history.noise import has_changed, pooled_spread
+from jaxrepro.history.compare import has_moved
 from jaxrepro.machine import this_machine
 from jaxrepro.reports.serve import loopback_server
+from jaxrepro.stats.ratios import Spread
 
 _stock_unroll = compare.unroll_result
 _stock_is_different = _stats.is_different
@@ -72,7 +73,7 @@ def _is_different(one: list[float] | None, other: list[float] | None, *stats: An
     """asv's own test cannot tell three samples from three, not even at a ratio of 150."""
     if _stock_is_different(one, other, *stats):
         return True
-    return bool(one and other and has_changed(one, other, pooled_spread([one, other])))
+    return bool(one and other and has_moved(one, other, Spread.pooled([one, other])))
 
 
 def _machine_to_compare(args: Namespace) -> str | None:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import closing
 
 from asv.console import log
 
@@ -11,9 +10,11 @@ from jaxrepro.history.matrix import Row
 from jaxrepro.releases.table import Build
 from jaxrepro.runner.job import Job, Overrides
 from jaxrepro.runner.record import describe
+from jaxrepro.sweep.executor import Done, Event, Notice, NotRun
 from jaxrepro.sweep.plan import TIMING_SAMPLES, plan_jobs
-from jaxrepro.sweep.pool import Done, Installing, NotRun, Pool
+from jaxrepro.sweep.pool import Pool
 from jaxrepro.sweep.resume import from_scratch
+from jaxrepro.workflows.sweep import run_plan
 
 _ran_without_jax: set[str] = set()
 
@@ -37,24 +38,26 @@ def _jobs(rows: list[Row], release: Build, *, quick: bool) -> list[Job]:
     return [job for job in jobs if job.key not in _ran_without_jax]
 
 
+def _log(event: Event) -> None:
+    if isinstance(event, Notice):
+        log.info(event.text)
+    elif isinstance(event, NotRun):
+        log.error(str(event.trouble))
+    elif isinstance(event, Done):
+        log.info(f"{event.record['repro']} {event.record['config']}: {describe(event.record)}")
+
+
 def measure(names: Iterable[str], release: Build, *, quick: bool, keep: bool) -> set[str]:
     """Returns the benchmarks that have no value because their environment could not be built."""
     series = [all_series()[name] for name in names if name in all_series()]
     plan = from_scratch(
         _jobs(list({id(s.row): s.row for s in series}.values()), release, quick=quick)
     )
-    not_run = set()
-    with closing(Pool(store() if keep else None).run(plan.to_run, plan.sweep)) as events:
-        for event in events:
-            if isinstance(event, Installing):
-                log.info(f"Installing {event.spec.title}")
-            elif isinstance(event, NotRun):
-                log.error(str(event.trouble))
-                not_run.add((event.job.target.name, event.job.config.name))
-            elif isinstance(event, Done):
-                record = event.record
-                history().add(record)
-                log.info(f"{record['repro']} {record['config']}: {describe(record)}")
-                if event.job.installation is None:
-                    _ran_without_jax.add(event.job.key)
+    answer = run_plan(Pool(store() if keep else None), plan, _log)
+    for run in answer.runs:
+        history().add(run.record)
+    _ran_without_jax.update(run.job.key for run in answer.runs if run.job.installation is None)
+    if answer.interrupted:
+        raise KeyboardInterrupt
+    not_run = {(event.job.target.name, event.job.config.name) for event in answer.not_run}
     return {s.name for s in series if (s.row.repro, s.row.config_name) in not_run}

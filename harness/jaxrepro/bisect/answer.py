@@ -1,15 +1,21 @@
 """What a bisection found, at any moment of it."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from jaxrepro.endings import Outcome
+from jaxrepro.errors import JaxreproError
+from jaxrepro.releases.spec import requirement_line
 from jaxrepro.releases.table import Build
-from jaxrepro.runner.record import Record
+from jaxrepro.runner.record import Record, describe
+from jaxrepro.search.oracles.base import Result
 
 Status = Literal[
     "searching", "found", "never_fails", "always_fails", "no_change", "untestable", "unfinished"
 ]
-State = Literal["good", "bad", "other", "not run"]
+State = Literal["good", "bad", "other", "not run", "undecided"]
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,7 @@ class Change:
     ratio: float | None = None
     interval: tuple[float, float] | None = None
     levels: tuple[float, float] | None = None
+    left_out: list[str] = field(default_factory=list)  # releases between the two, not searched
     blame: Blame | None = None
     culprit: Culprit | None = None
 
@@ -60,12 +67,19 @@ class Answer:
     metric: str | None = None
     other_failures: dict[str, list[str]] = field(default_factory=dict)  # signature -> builds
     notes: list[str] = field(default_factory=list)
+    package: str = "jax"  # whose versions the rows are
+    runs: int = 0
+    reused: int = 0
+
+    @property
+    def is_answered(self) -> bool:
+        return self.status in ("found", "never_fails", "always_fails", "no_change")
 
     def labels(self, state: State) -> list[str]:
         return [row.build.label for row in self.rows if row.state == state]
 
 
-def requirement(answer: Answer, package: str) -> str | None:
+def requirement(answer: Answer) -> str | None:
     """Avoids the bad builds, and those in a gap. It says nothing of builds outside the range."""
     in_a_gap = {build.label for change in answer.changes for build in change.gap}
     # One that cannot be tested is no place to send anybody, but no reason for a rule either.
@@ -74,12 +88,18 @@ def requirement(answer: Answer, package: str) -> str | None:
         for row in answer.rows
         if row.state != "other" or row.counts_as_bad or row.build.label in in_a_gap
     ]
-    avoid = [row.counts_as_bad or row.build.label in in_a_gap for row in rows]
-    if not answer.changes or all(avoid) or not any(avoid):
-        return None
-    first, last = avoid.index(False), len(avoid) - 1 - avoid[::-1].index(False)
-    labels = [row.build.label for row in rows]
-    rules = [f">={labels[first]}"] if first else []
-    rules += [f"!={labels[index]}" for index in range(first, last) if avoid[index]]
-    rules += [f"<{labels[last + 1]}"] if last + 1 < len(rows) else []
-    return package + ",".join(rules)
+    usable = {
+        row.build.label: not (row.counts_as_bad or row.build.label in in_a_gap) for row in rows
+    }
+    return requirement_line(answer.package, usable) if answer.changes else None
+
+
+def evidence_of(results: Iterable[Result]) -> str:
+    def words(result: Result) -> str:
+        if isinstance(result, JaxreproError):
+            return "cannot be installed"
+        reason = result["outcome"] is Outcome.SKIP and result["message"].partition("\n")[0][:80]
+        return f"skip ({reason})" if reason else describe(result)
+
+    counts = Counter(map(words, results))
+    return ", ".join(f"{text} {count}/{counts.total()}" for text, count in counts.most_common())

@@ -1,13 +1,36 @@
 """Whether a change between neighbouring releases is jax's or jaxlib's, by mixing the two."""
 
+from dataclasses import dataclass
+
 from jaxrepro.bisect.answer import Blame, Change
-from jaxrepro.bisect.search import Reading
-from jaxrepro.bisect.sides import Sides
 from jaxrepro.releases.builds import accepts_jaxlib, with_jaxlib, with_pins_of
 from jaxrepro.releases.table import Build
+from jaxrepro.runner.job import Job
+from jaxrepro.search.axes.builds import over_builds
+from jaxrepro.search.driver import Driver
+from jaxrepro.search.oracles.base import Oracle
+from jaxrepro.search.search import Search
+from jaxrepro.search.strategies.base import Reading
+from jaxrepro.search.strategies.quota import Confirm
 
 JAX_COMPARE = "https://github.com/jax-ml/jax/compare"
 XLA_COMPARE = "https://github.com/openxla/xla/compare"
+
+
+@dataclass(frozen=True)
+class BuildTester:
+    """Says which side of a known change some other build is on."""
+
+    driver: Driver
+    job: Job
+    oracle: Oracle[Reading]
+    passes_needed: int
+
+    def side_of(self, build: Build) -> Reading | None:
+        axis = over_builds(self.job, [build])
+        search = Search(axis, self.oracle, lambda _: Confirm(1, lambda: self.passes_needed))
+        self.driver.run(search)
+        return search.strategy.result()[0]
 
 
 def side_after(change: Change) -> Reading:
@@ -31,7 +54,7 @@ def _changed_dependencies(old: Build, new: Build) -> str:
     )
 
 
-def blame(sides: Sides, change: Change) -> Blame:
+def blame(tester: BuildTester, change: Change) -> Blame:
     old, new, changed = change.before, change.after, side_after(change)
     if old.version == new.version:
         return Blame("jaxlib", f"jax is {old.version} on both sides", xla_link(old, new))
@@ -40,12 +63,12 @@ def blame(sides: Sides, change: Change) -> Blame:
         return Blame(None, why, xla_link(old, new))
 
     only_jax = f"jax {new.version} with the jaxlib, numpy and scipy of {old.label}"
-    side = sides.side_of(with_pins_of(new, old))
+    side = tester.side_of(with_pins_of(new, old))
     if side is changed:
         return Blame("jax", f"{only_jax} behaves like {new.label}", jax_link(old, new))
     if old.jaxlib != new.jaxlib:
         only_jaxlib = f"jax {new.version} with jaxlib {old.jaxlib}"
-        mixed = sides.side_of(with_jaxlib(new, old))
+        mixed = tester.side_of(with_jaxlib(new, old))
         if mixed is Reading.OTHER:
             return Blame(None, f"{only_jaxlib} fails in another way", xla_link(old, new))
         if mixed is not changed:

@@ -6,11 +6,11 @@ Each commit's `jax` package runs in the older release's environment, so nothing 
 from packaging.version import Version
 
 from jaxrepro.bisect.answer import Blame, Change, Culprit
-from jaxrepro.bisect.blame import jax_link, side_after, xla_link
-from jaxrepro.bisect.search import Reading, Search
-from jaxrepro.bisect.sides import Sides
+from jaxrepro.bisect.blame import BuildTester, jax_link, side_after, xla_link
+from jaxrepro.bisect.failures import edge_search
 from jaxrepro.releases.builds import at_commit, with_jaxlib
 from jaxrepro.releases.checkout import Checkout
+from jaxrepro.search.strategies.base import Reading
 
 MAX_BROKEN_AT_AN_END = 5
 
@@ -35,35 +35,39 @@ def _runnable_commits(checkout: Checkout, change: Change) -> list[str]:
 
 
 def _working_end(
-    sides: Sides, checkout: Checkout, change: Change, inwards: list[str]
-) -> tuple[str, Reading]:
+    tester: BuildTester, checkout: Checkout, change: Change, inwards: list[str]
+) -> tuple[str, Reading | None]:
     for commit in inwards[:MAX_BROKEN_AT_AN_END]:
-        if (side := sides.side_of(at_commit(change.before, checkout, commit))) is not Reading.OTHER:
+        if (
+            side := tester.side_of(at_commit(change.before, checkout, commit))
+        ) is not Reading.OTHER:
             return commit, side
     raise NoCommit(f"the commits do not run in the environment of {change.before.label}")
 
 
-def _blame_beyond_python(sides: Sides, checkout: Checkout, change: Change, last: str) -> Blame:
+def _blame_beyond_python(
+    tester: BuildTester, checkout: Checkout, change: Change, last: str
+) -> Blame:
     """The last commit that runs on both jaxlibs is still like the older release."""
     old, new, changed = change.before, change.after, side_after(change)
-    if sides.side_of(at_commit(with_jaxlib(old, new), checkout, last)) is changed:
+    if tester.side_of(at_commit(with_jaxlib(old, new), checkout, last)) is changed:
         why = f"jax at {last[:10]} changes with nothing but jaxlib {old.jaxlib} to {new.jaxlib}"
         return Blame("jaxlib", why, xla_link(old, new))
-    if sides.side_of(at_commit(new, checkout, last)) is changed:
+    if tester.side_of(at_commit(new, checkout, last)) is changed:
         why = f"jax at {last[:10]} changes with the packages of {new.label}, not with jaxlib alone"
         return Blame(None, why, xla_link(old, new))
     raise NoCommit(f"it came after {last[:10]}, the last commit that runs on jaxlib {old.jaxlib}")
 
 
-def find_commit(sides: Sides, checkout: Checkout, change: Change, confidence: float) -> None:
+def find_commit(tester: BuildTester, checkout: Checkout, change: Change, confidence: float) -> None:
     """Sets the change's culprit, and its blame where mixing releases could not."""
     old, new, changed = change.before, change.after, side_after(change)
     commits = _runnable_commits(checkout, change)
-    last, side = _working_end(sides, checkout, change, commits[::-1])
+    last, side = _working_end(tester, checkout, change, commits[::-1])
     if side is not changed:
-        change.blame = _blame_beyond_python(sides, checkout, change, last)
+        change.blame = _blame_beyond_python(tester, checkout, change, last)
         return
-    first, side = _working_end(sides, checkout, change, commits)
+    first, side = _working_end(tester, checkout, change, commits)
     if side is changed:
         raise NoCommit(
             f"{first[:10]}, where the two releases part, already behaves like {new.label}"
@@ -74,10 +78,12 @@ def find_commit(sides: Sides, checkout: Checkout, change: Change, confidence: fl
 
     commits = commits[commits.index(first) : commits.index(last) + 1]
     builds = [at_commit(old, checkout, commit) for commit in commits]
-    search = Search(sides.recall(builds), confidence)
-    while (index := search.next_build([1.0] * len(builds))) is not None:
-        search = search.after(index, sides.try_once(builds[index]))
-    edges = [edge for edge in search.edges() if edge.broke == (change.direction == "broke")]
+    tester.driver.run(
+        search := edge_search(tester.driver, tester.job, builds, tester.oracle, confidence)
+    )
+    edges = [
+        e for e in search.strategy.result().edges() if e.broke == (change.direction == "broke")
+    ]
     if not edges:
         raise NoCommit("further runs showed the failure on both ends of the commits")
     edge = edges[-1]

@@ -1,127 +1,62 @@
-"""Bisect a slowdown, a leak, or any other number."""
+"""The answer of a search for steps in a number, such as a slowdown or a leak."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 
-from jaxrepro.bisect.answer import Answer, Change, Row, State, Status
-from jaxrepro.bisect.lab import Lab, Result
-from jaxrepro.bisect.readings import evidence_of, value_in
-from jaxrepro.bisect.steps import StepSearch, Threshold
-from jaxrepro.errors import CannotInstall, UsageError
+from jaxrepro.bisect.answer import Answer, Change, Row, State, Status, evidence_of
 from jaxrepro.releases.table import Build
-from jaxrepro.runner.record import BUILT_IN_METRICS
+from jaxrepro.search.oracles.number import ThisNumber
+from jaxrepro.search.search import Search
+from jaxrepro.search.strategies.steps import Steps
 from jaxrepro.units import format_samples
 
-FLOOR_MB = 2.0  # what an allocator's whims add or take
-RUNS_WITHOUT_THE_METRIC = 2
+
+def _bad_plateaus(strategy: Steps, sign: int) -> list[bool]:
+    """The steps cut the builds into plateaus. Those well above the best one are bad."""
+    steps = strategy.result()
+    if steps and (limit := strategy.threshold.value) is not None:
+        levels = [steps[0].levels[0], *(step.levels[1] for step in steps)]
+        return [sign * level > sign * limit for level in levels]
+    heights = list(accumulate((sign * step.ratio.log_mean for step in steps), initial=0.0))
+    return [height - min(heights) > (max(heights) - min(heights)) / 3 for height in heights]
 
 
-class NumberBisection:
-    def __init__(
-        self,
-        lab: Lab,
-        builds: Sequence[Build],
-        metric: str,
-        confidence: float,
-        threshold: Threshold,
-        *,
-        higher_is_better: bool = False,
-        try_all: bool = False,
-    ) -> None:
-        self._lab, self._builds, self.metric = lab, builds, metric
-        self._confidence, self._threshold, self._higher_is_better = (
-            confidence,
-            threshold,
-            higher_is_better,
+def _notes(strategy: Steps) -> list[str]:
+    least, overall = strategy.least_ratio(), strategy.overall_ratio()
+    if strategy.threshold.value is not None or overall is None:
+        return []
+    notes = [f"Steps under {least:.3g}x were not looked for; --threshold changes that."]
+    if not strategy.result() and max(overall, 1 / overall) >= least:
+        why = "no single step could be confirmed: that is drift or noise"
+        why = why if strategy.is_finished else "there was no time to confirm that"
+        notes.append(f"The newest measured {overall:.3g}x the oldest, but {why}.")
+    return notes
+
+
+def number_answer(
+    search: Search[Steps], builds: Sequence[Build], status: Status | None, higher_is_better: bool
+) -> Answer:
+    strategy, steps = search.strategy, search.strategy.result()
+    assert isinstance(search.oracle, ThisNumber)
+    metric, plateaus = search.oracle.metric, _bad_plateaus(strategy, -1 if higher_is_better else 1)
+    concluded: Status = (
+        "found" if steps else "no_change" if strategy.overall_ratio() else "untestable"
+    )
+    answer = Answer(status or concluded, [], metric=metric, notes=_notes(strategy))
+    for step in steps:
+        before, *gap, after = builds[step.before : step.after + 1]
+        ratio, is_worse = step.ratio, (step.ratio.value > 1) != higher_is_better
+        numbers = ratio.value, ratio.interval(strategy.confidence), step.levels
+        answer.changes.append(
+            Change(before, after, "broke" if is_worse else "fixed", step.confidence, gap, *numbers)
         )
-        self._results: list[list[Result]] = [list(records) for records in lab.stored(builds)]
-        self._on_run: Callable[[Build, Result], None] = lambda build, result: None
-        known = [
-            [value for result in results if (value := value_in(result, metric)) is not None]
-            for results in self._results
-        ]
-        floor = FLOOR_MB if metric.endswith("_mb") else 0.0
-        self._search = StepSearch(
-            known, self._measure, confidence, threshold, try_all=try_all, floor=floor
-        )
-
-    def run(self, on_run: Callable[[Build, Result], None]) -> None:
-        self._on_run = on_run
-        self._search.run()
-
-    def _measure(self, index: int) -> float | None:
-        result = self._lab.run(self._builds[index])
-        self._results[index].append(result)
-        self._on_run(self._builds[index], result)
-        if (value := value_in(result, self.metric)) is None and not any(self._search.samples):
-            self._check_the_name()
-        return value
-
-    def _check_the_name(self) -> None:
-        records = (
-            r for results in self._results for r in results if not isinstance(r, CannotInstall)
-        )
-        passes = [record for record in records if record["outcome"] == "pass"]
-        if len(passes) >= RUNS_WITHOUT_THE_METRIC:
-            names = dict.fromkeys(
-                [*(name for r in passes for name in r["metrics"]), *BUILT_IN_METRICS]
-            )
-            raise UsageError(
-                f"The script prints no line `METRIC {self.metric}=NUMBER`.",
-                f"Print one, or choose from: {', '.join(names)}.",
-            )
-
-    def answer(self, status: Status | None = None) -> Answer:
-        search, builds = self._search, self._builds
-        changes = [
-            Change(
-                builds[step.before],
-                builds[step.after],
-                "broke" if (step.ratio.value > 1) != self._higher_is_better else "fixed",
-                step.confidence,
-                list(builds[step.before + 1 : step.after]),
-                step.ratio.value,
-                step.ratio.interval(self._confidence),
-                step.levels,
-            )
-            for step in search.steps
-        ]
-        rows = []
-        for index, (build, bad) in enumerate(zip(builds, self._bad_plateaus(), strict=True)):
-            samples = search.samples[index]
-            state: State = "not run" if not samples else "bad" if bad else "good"
-            evidence = (
-                f"{format_samples(self.metric, samples)}, n={len(samples)}" if samples else ""
-            )
-            if index in search.untestable:
-                state, evidence = "other", f"no value: {evidence_of(self._results[index])}"
-            rows.append(Row(build, state, evidence, bad))
-        concluded: Status = (
-            "found" if changes else "no_change" if search.overall_ratio() else "untestable"
-        )
-        return Answer(status or concluded, rows, changes, metric=self.metric, notes=self._notes())
-
-    def _bad_plateaus(self) -> list[bool]:
-        """The steps cut the builds into plateaus. Those well above the best one are bad."""
-        sign, steps = -1 if self._higher_is_better else 1, self._search.steps
-        if steps and (limit := self._threshold.value) is not None:
-            levels = [steps[0].levels[0], *(step.levels[1] for step in steps)]
-            bad = [sign * level > sign * limit for level in levels]
-        else:
-            heights = list(accumulate((sign * step.ratio.log_mean for step in steps), initial=0.0))
-            bad = [height - min(heights) > (max(heights) - min(heights)) / 3 for height in heights]
-        return [
-            bad[sum(step.after <= index for step in steps)] for index in range(len(self._builds))
-        ]
-
-    def _notes(self) -> list[str]:
-        least, overall = self._search.least_ratio(), self._search.overall_ratio()
-        if self._threshold.value is not None or overall is None:
-            return []
-        notes = [f"Steps under {least:.3g}x were not looked for; --threshold changes that."]
-        if not self._search.steps and max(overall, 1 / overall) >= least:
-            notes.append(
-                f"The newest measured {overall:.3g}x the oldest, but no single step could be "
-                "confirmed: that is drift or noise."
-            )
-        return notes
+    for index, (build, samples) in enumerate(zip(builds, strategy.samples, strict=True)):
+        is_bad = plateaus[sum(step.after <= index for step in steps)]
+        state: State = "not run" if not samples else "bad" if is_bad else "good"
+        if samples and status and not any(index in (step.before, step.after) for step in steps):
+            state = "undecided"  # a step beside it may yet be found
+        evidence = f"{format_samples(metric, samples)}, n={len(samples)}" if samples else ""
+        if index in strategy.untestable:
+            state, evidence = "other", f"no value: {evidence_of(search.results[index])}"
+        answer.rows.append(Row(build, state, evidence, is_bad))
+    return answer

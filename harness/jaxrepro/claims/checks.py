@@ -1,43 +1,32 @@
-"""One claim on one release: which runs it still wants, and what they say of it. Pure."""
+"""One claim on one release: which runs it still wants, and what they say of it."""
 
-import math
-import statistics
-from collections.abc import Callable
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from jaxrepro.corpus.facts import Config, Cost
+from jaxrepro.endings import Outcome
 from jaxrepro.releases.table import Build
 from jaxrepro.runner.record import Record, describe
+from jaxrepro.search.oracles.number import value_in
+from jaxrepro.stats.passes import passes_needed
+from jaxrepro.stats.ratios import Ratio
 from jaxrepro.sweep.judge import Judgement, judge, why_pass_says_nothing
 
 ASSUMED_RATE = 0.2  # of a flaky failure that states none
 # A stated rate is pooled over a range; one release, under other load, can be far below it.
 LEAST_SHARE_OF_RATE = 0.1
-MAX_RUNS = 200
 CAREFUL_SAMPLES = 3
 
 State = Literal["holds", "stale", "untested"]
-RunsOf = Callable[[Config, Build | None], list[Record]]
-
-
-class Wanted(NamedTuple):
-    config: Config
-    release: Build | None
-    total: int  # runs, those that exist included
-    alone: bool = False
+Candidate = tuple[Config, Build | None, bool]  # the last is whether it has the cores alone
 
 
 @dataclass(frozen=True)
-class Finding:
+class Conclusion:
     state: State
     text: str
     is_control: bool = False  # the script ran, and was healthy
-
-
-def runs_to_see(rate: float, miss: float) -> int:
-    """How many runs show a failure of this rate, but for a chance of `miss`."""
-    return 1 if rate >= 1 else min(MAX_RUNS, math.ceil(math.log(miss) / math.log(1 - rate)))
 
 
 def stated_rate(config: Config, jax: str | None) -> float:
@@ -47,114 +36,102 @@ def stated_rate(config: Config, jax: str | None) -> float:
     return max((expectation.rate or 0 for expectation in known), default=1) or ASSUMED_RATE
 
 
-def _could_not_start(record: Record) -> bool:
-    """The machine lacks something, which says nothing of the claim."""
-    return record["outcome"] == "skip" and record["python"] is None
-
-
 @dataclass(frozen=True)
-class OutcomeCheck:
-    """The stated failure shows on this release; or, where none is stated, none shows."""
-
+class Check(ABC):
     config: Config
     release: Build | None
     why: str
-    rate_to_rule_out: float = 1
 
     @property
     def jax(self) -> str | None:
         return self.release.version if self.release else None
 
-    def assess(self, runs_of: RunsOf) -> Finding | list[Wanted]:
-        runs, expected = runs_of(self.config, self.release), self.config.expected_text(self.jax)
-        judgements = [judge(self.config, run) for run in runs]
-        if Judgement.SURPRISE in judgements:
-            run = runs[judgements.index(Judgement.SURPRISE)]
-            return Finding("stale", f"{describe(run)}, stated: {expected} (run {run['id']})")
-        if Judgement.SKIPPED in judgements:
-            return self._skipped(runs[judgements.index(Judgement.SKIPPED)])
-        if runs and (excuse := why_pass_says_nothing(self.config, runs[0])):
-            return Finding("untested", f"pass, but {excuse}")
-        if self.config.expectations(self.jax):
-            rate = stated_rate(self.config, self.jax)
-            enough = runs_to_see(rate * LEAST_SHARE_OF_RATE if rate < 1 else 1, miss=0.001)
-            if Judgement.KNOWN in judgements:
-                return Finding("holds", describe(runs[judgements.index(Judgement.KNOWN)]))
-            if len(runs) >= enough:
-                return Finding("stale", f"passed {len(runs)} of {len(runs)}, stated: {expected}")
-            return [Wanted(self.config, self.release, min(enough, 2 * len(runs) or 1))]
-        enough = runs_to_see(self.rate_to_rule_out, miss=0.05)
-        if len(runs) >= enough:
-            return Finding("holds", f"passed {len(runs)} of {len(runs)}", is_control=True)
-        return [Wanted(self.config, self.release, enough if runs else 1)]
+    @property
+    def candidates(self) -> list[Candidate]:
+        return [(self.config, self.release, False)]
 
-    def _skipped(self, run: Record) -> Finding:
-        text = f"skip: {run['message']}"
-        if _could_not_start(run) and self.config.applies_to(self.jax):
-            return Finding("untested", text)
-        must_run = self.config.expectations(self.jax) or self.config.role != "case"
-        return Finding("stale" if must_run else "holds", text)
+    @abstractmethod
+    def assess(self, runs: list[list[Record]]) -> Conclusion | list[int]:
+        """From each candidate's runs, a conclusion or else the totals that it wants."""
+
+    def _untested(self, run: Record) -> Conclusion | None:
+        """If the machine lacks something, that says nothing of the claim."""
+        could_not_start = run["outcome"] is Outcome.SKIP and run["python"] is None
+        if could_not_start and self.config.applies_to(self.jax):
+            return Conclusion("untested", f"skip: {run['message']}")
+        excuse = why_pass_says_nothing(self.config, run)
+        return Conclusion("untested", f"pass, but {excuse}") if excuse else None
 
 
 @dataclass(frozen=True)
-class CostCheck:
+class OutcomeCheck(Check):
+    """The stated failure shows on this release; or, where none is stated, none shows."""
+
+    rate_to_rule_out: float = 1
+
+    def assess(self, runs: list[list[Record]]) -> Conclusion | list[int]:
+        count, expected = len(runs[0]), self.config.expected_text(self.jax)
+        first = {judge(self.config, run): run for run in reversed(runs[0])}
+        if run := first.get(Judgement.SURPRISE):
+            return Conclusion("stale", f"{describe(run)}, stated: {expected} (run {run['id']})")
+        if run := first.get(Judgement.KNOWN):
+            return Conclusion("holds", describe(run))
+        if untested := next(filter(None, map(self._untested, first.values())), None):
+            return untested
+        if run := first.get(Judgement.SKIPPED):
+            must_run = self.config.expectations(self.jax) or self.config.role != "case"
+            return Conclusion("stale" if must_run else "holds", f"skip: {run['message']}")
+        if self.config.expectations(self.jax):
+            rate = stated_rate(self.config, self.jax)
+            enough = passes_needed(rate * LEAST_SHARE_OF_RATE if rate < 1 else 1, miss=0.001)
+            stale = Conclusion("stale", f"passed {count} of {count}, stated: {expected}")
+            return stale if count >= enough else [min(enough, 2 * count or 1)]
+        enough = passes_needed(self.rate_to_rule_out, miss=0.05)
+        holds = Conclusion("holds", f"passed {count} of {count}", is_control=True)
+        return holds if count >= enough else [enough if count else 1]
+
+
+@dataclass(frozen=True)
+class CostCheck(Check):
     """The ratio to the control reaches the stated one, or stays below it."""
 
-    config: Config
-    release: Build
-    why: str
     cost: Cost
     control: tuple[Config, Build]
     is_bad: bool
 
     @property
-    def jax(self) -> str:
-        return self.release.version
+    def candidates(self) -> list[Candidate]:
+        both = (self.config, self.release), self.control
+        return [(*side, alone) for alone in (False, True) for side in both]
 
-    def assess(self, runs_of: RunsOf) -> Finding | list[Wanted]:
+    def assess(self, runs: list[list[Record]]) -> Conclusion | list[int]:
         """One pair decides if it agrees. If not, samples that had the cores alone decide."""
-        sides = [(self.config, self.release), self.control]
-        runs = [runs_of(*side) for side in sides]
-        if not all(runs):
-            return [Wanted(*side, 1) for side in sides]
-        for run in (*runs[0], *runs[1]):
-            if finding := self._without_a_number(run):
-                return finding
-        careful = [[run for run in side if run["alone"]] for side in runs]
-        is_careful = min(map(len, careful)) >= CAREFUL_SAMPLES
+        if not all(runs[:2]):
+            return [1, 1, 0, 0]
+        for run in (each for side in runs for each in side):
+            if conclusion := self._untested(run) or self._without_a_number(run):
+                return conclusion
+        taken = min(map(len, runs[2:]))
         here, there = (
-            statistics.median(value_of(run, self.cost.metric) or 0 for run in side)
-            for side in (careful if is_careful else [side[:1] for side in runs])
+            [value_in(run, self.cost.metric) or 0 for run in side]
+            for side in (runs[2:] if taken >= CAREFUL_SAMPLES else [side[:1] for side in runs[:2]])
         )
-        ratio = here / there
-        text = f"{self.cost.metric} is {ratio:.1f}x that of {self.cost.control}"
-        if (ratio >= self.cost.ratio) == self.is_bad:
-            return Finding("holds", text, is_control=True)
-        if excuse := why_pass_says_nothing(self.config, runs[0][0]):
-            return Finding("untested", f"{text}, but {excuse}")
-        if not is_careful:
-            return [Wanted(*side, CAREFUL_SAMPLES, alone=True) for side in sides]
+        ratio = Ratio.of_medians(there, here)
+        text = f"{self.cost.metric} is {ratio.value:.1f}x that of {self.cost.control}"
+        if (ratio.value > 1 and ratio.is_change(self.cost.ratio)) == self.is_bad:
+            return Conclusion("holds", text, is_control=True)
+        if taken < CAREFUL_SAMPLES:
+            return [1, 1, taken + 1, taken + 1]  # in turns
         stated = "at least" if self.is_bad else "under"
-        return Finding("stale", f"{text}, stated: {stated} {self.cost.ratio:g}x")
+        return Conclusion("stale", f"{text}, stated: {stated} {self.cost.ratio:g}x")
 
-    def _without_a_number(self, run: Record) -> Finding | None:
-        if _could_not_start(run) and self.config.applies_to(self.jax):
-            return Finding("untested", f"skip: {run['message']}")
-        if run["outcome"] == "pass":
-            if value_of(run, self.cost.metric) is None:
-                return Finding("stale", f"{run['jax']} gave no {self.cost.metric} above zero")
-            return None
+    def _without_a_number(self, run: Record) -> Conclusion | None:
+        if run["outcome"] is Outcome.PASS:
+            missing = Conclusion("stale", f"{run['jax']} gave no {self.cost.metric} above zero")
+            return None if (value_in(run, self.cost.metric) or 0) > 0 else missing
         excused = run["jax"] != self.cost.control and not self.is_bad and self.config.role == "case"
         if excused and judge(self.config, run) is not Judgement.SURPRISE:
-            return Finding("holds", describe(run))
-        return Finding("stale", f"{describe(run)} on {run['jax']}, stated: pass (run {run['id']})")
-
-
-Check = OutcomeCheck | CostCheck
-
-
-def value_of(record: Record, metric: str) -> float | None:
-    """None where no ratio can be taken of it."""
-    built_in = {"wall_s": record["wall_s"], "cpu_s": record["cpu_s"]}
-    value = (built_in | {"peak_rss_mb": record["peak_rss_mb"]} | record["metrics"]).get(metric, 0)
-    return value if value > 0 else None
+            return Conclusion("holds", describe(run))
+        return Conclusion(
+            "stale", f"{describe(run)} on {run['jax']}, stated: pass (run {run['id']})"
+        )

@@ -3,75 +3,52 @@
 import statistics
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 from jaxrepro.claims import ranges
-from jaxrepro.claims.checks import CAREFUL_SAMPLES, value_of
-from jaxrepro.claims.verify import RunJobs
-from jaxrepro.corpus.facts import Config
-from jaxrepro.corpus.targets import Target
+from jaxrepro.claims.checks import CAREFUL_SAMPLES
+from jaxrepro.endings import Outcome
+from jaxrepro.errors import UsageError
 from jaxrepro.releases.table import Build, load_table
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.record import Record
-from jaxrepro.store.files import Store
-from jaxrepro.sweep.pool import NotRun
-from jaxrepro.sweep.resume import stored_runs
-
-
-@dataclass
-class Measured:
-    runs: dict[str, list[Record]]  # by release, oldest first
-
-    @property
-    def endings(self) -> ranges.Endings:
-        return {
-            name: Counter((run["outcome"], run["kind"]) for run in runs)
-            for name, runs in self.runs.items()
-        }
-
-    def has(self, outcome: str) -> bool:
-        return any(run["outcome"] == outcome for runs in self.runs.values() for run in runs)
-
-    def values(self, metric: str) -> dict[str, float]:
-        found = {}
-        for name, runs in self.runs.items():
-            passes = (run for run in runs if run["outcome"] == "pass")
-            if samples := list(filter(None, (value_of(run, metric) for run in passes))):
-                found[name] = statistics.median(samples)
-        return found
-
-    def claims(self, metric: str | None) -> dict[str, list[dict[str, Any]]]:
-        table = [release.version for release in load_table().releases]
-        cost = ranges.cost(self.values(metric), metric, table) if metric else None
-        return {"expect": ranges.expectations(self.endings, table), "costs": [cost] if cost else []}
+from jaxrepro.search.axes.builds import over_builds
+from jaxrepro.search.driver import Driver
+from jaxrepro.search.oracles.base import WholeRun
+from jaxrepro.search.oracles.number import value_in
+from jaxrepro.search.search import Search
+from jaxrepro.search.strategies.quota import Repeat
 
 
 def measure(
-    target: Target,
-    config: Config,
-    releases: Sequence[Build],
-    store: Store,
-    run: RunJobs,
-    *,
-    timed: bool,
-) -> Measured:
-    """This machine's stored runs count, so a second attempt goes on where the first stopped."""
-    jobs = {r.version: Job(target, r, config, alone=timed) for r in releases}
-    stored = stored_runs(store, list(jobs.values()))
-    measured = Measured({name: stored[job.key] for name, job in jobs.items()})
-    while True:
-        wanted = ranges.runs_wanted(measured.endings)
-        least = CAREFUL_SAMPLES if timed else 1
-        missing = [
-            job
-            for name, job in jobs.items()
-            for _ in range(len(measured.runs[name]), max(least, wanted[name]))
-        ]
-        if not missing:
-            return measured
-        for event in run(missing):
-            if isinstance(event, NotRun):
-                raise event.trouble
-            assert isinstance(event.job.installation, Build)
-            measured.runs[event.job.installation.version].append(event.record)
+    driver: Driver, job: Job, releases: Sequence[Build], metric: str | None
+) -> tuple[dict[str, list[dict[str, Any]]], bool]:
+    """The entries of `expect` and `costs`, and whether it passed anywhere."""
+    names, table = [r.version for r in releases], [r.version for r in load_table().releases]
+
+    def endings(runs: list[list[Record]]) -> ranges.Endings:
+        counts = (Counter((run["outcome"], run["kind"]) for run in each) for each in runs)
+        return dict(zip(names, counts, strict=True))  # type: ignore[arg-type]
+
+    def totals(runs: list[list[Record]]) -> list[int]:
+        least = CAREFUL_SAMPLES if metric else 1
+        if min(map(len, runs)) < least:
+            return [least] * len(runs)
+        return list(ranges.runs_wanted(endings(runs)).values())
+
+    axis = over_builds(replace(job, alone=bool(metric)), releases)
+    driver.run(search := Search(axis, WholeRun(), lambda _: Repeat(len(axis), totals)))
+    runs, values = search.strategy.readings, {}
+    has_passed = any(run["outcome"] is Outcome.PASS for each in runs for run in each)
+    for name, each in zip(names, runs, strict=True):
+        if metric and (found := [v for run in each if (v := value_in(run, metric) or 0) > 0]):
+            values[name] = statistics.median(found)
+    if metric and has_passed and not values:
+        raise UsageError(
+            f"No run gave a {metric} above zero.",
+            f"Have the script print `METRIC {metric}=NUMBER`, or correct --metric.",
+        )
+    cost = ranges.cost(values, metric, table) if metric else None
+    expect = ranges.expectations(endings(runs), table)
+    return {"expect": expect, "costs": [cost] if cost else []}, has_passed

@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
-from jaxrepro.claims.checks import runs_to_see
-from jaxrepro.endings import FAILURES
+from jaxrepro.endings import FAILURES, Outcome
+from jaxrepro.stats.passes import passes_needed
+from jaxrepro.stats.ratios import Ratio
 
 RUNS_AT_AN_EDGE = 3
 RUNS_FOR_A_RATE = 20
@@ -41,7 +42,7 @@ def _span(seen: Endings, outcome: str) -> tuple[list[str], float]:
 
     A flaky failure is taken to fill the gaps between the releases on which it showed.
     """
-    names = [name for name in seen if _count(seen[name], "skip".__ne__)]
+    names = [name for name in seen if _count(seen[name], Outcome.SKIP.__ne__)]
     showing = [name for name in names if _count(seen[name], outcome.__eq__)]
     if all(_count(seen[name], outcome.__eq__) == seen[name].total() for name in showing):
         return showing, 1
@@ -58,8 +59,8 @@ def runs_wanted(seen: Endings) -> dict[str, int]:
         for inside, outside in (*itertools.pairwise(names), *itertools.pairwise(names[::-1])):
             if inside in span and outside not in span:
                 wanted[inside] = max(wanted[inside], RUNS_AT_AN_EDGE)
-                if seen[outside]["pass", None] and not _failures(seen[outside]):
-                    needed = max(RUNS_AT_AN_EDGE, runs_to_see(rate, miss=0.01))
+                if seen[outside][Outcome.PASS, None] and not _failures(seen[outside]):
+                    needed = max(RUNS_AT_AN_EDGE, passes_needed(rate, miss=0.01))
                     wanted[outside] = max(wanted[outside], needed)
         for name in span:
             share = math.ceil(RUNS_FOR_A_RATE / len(span)) if rate < 1 else 1
@@ -74,10 +75,13 @@ def expectations(seen: Endings, table: Sequence[str]) -> list[dict[str, Any]]:
         span, rate = _span(seen, outcome)
         if not span:
             continue
-        entry: dict[str, Any] = {"jax": ranges_text(span, list(seen), table), "outcome": outcome}
+        entry: dict[str, Any] = {
+            "jax": ranges_text(span, list(seen), table),
+            "outcome": str(outcome),
+        }
         endings = {ending for name in span for ending in seen[name]}
         if kinds := sorted(kind for ended, kind in endings if ended == outcome and kind):
-            entry["kind"] = kinds[0] if len(kinds) == 1 else kinds
+            entry["kind"] = str(kinds[0]) if len(kinds) == 1 else list(map(str, kinds))
         if rate < 1:
             entry["rate"] = min(float(f"{rate:.2g}"), 0.99)
         entries.append(entry)
@@ -88,7 +92,7 @@ def cost(values: Mapping[str, float], metric: str, table: Sequence[str]) -> dict
     """An entry of `costs`, with its ratio in the middle of the widest gap between the values."""
     steps = itertools.pairwise(sorted(values.values()))
     low, high = max(steps, key=lambda pair: pair[1] / pair[0], default=(1, 1))
-    if high / low < LEAST_STEP:
+    if not Ratio.of_medians([low], [high]).is_change(LEAST_STEP):
         return None
     names = list(values)
     bad = [name for name in names if values[name] >= high]

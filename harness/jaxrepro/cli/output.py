@@ -9,6 +9,7 @@ import click
 from jaxrepro import paths
 from jaxrepro.errors import UsageError
 from jaxrepro.store.files import Store, history_store
+from jaxrepro.sweep.executor import Event, Notice
 
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print only JSON on stdout, one object a line."
@@ -23,6 +24,12 @@ results_option = click.option(
 
 def say(message: str) -> None:
     click.echo(message, err=True)
+
+
+def say_notices(event: Event) -> None:
+    """A listener for a command that says nothing of single runs."""
+    if isinstance(event, Notice):
+        say(event.text)
 
 
 def print_json(data: object) -> None:

@@ -5,8 +5,7 @@ from typing import Any
 import click
 
 from jaxrepro.cli.running import RunsSomething
-from jaxrepro.cli.sweeping import MAX_REPEAT, sweep, sweep_options
-from jaxrepro.corpus.targets import load_corpus
+from jaxrepro.cli.sweeping import MAX_REPEAT, sweep_command, sweep_options
 
 
 @click.command("run", cls=RunsSomething)
@@ -18,4 +17,4 @@ def command(**flags: Any) -> int:
     TARGET is a reproducer's name or a script's path; with none, the whole corpus runs. ARGS go
     to the script. Without --jax or --python it runs on the latest release.
     """
-    return sweep(load_corpus, alone=False, **flags)
+    return sweep_command(alone=False, **flags)

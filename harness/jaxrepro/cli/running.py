@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from jaxrepro.cli.output import json_option, results_option, say
-from jaxrepro.corpus.facts import Config, OptionValue
+from jaxrepro.corpus.facts import OptionValue
 from jaxrepro.corpus.targets import Target, command_target, find_target
 from jaxrepro.errors import UsageError
 from jaxrepro.reports.details import shell_line
@@ -19,7 +19,6 @@ from jaxrepro.runner.job import Overrides
 from jaxrepro.runner.overrides import checked_overrides
 from jaxrepro.runner.scrub import Scrubber
 from jaxrepro.runner.variables import tuning_in_shell
-from jaxrepro.sweep.plan import select_configs
 
 MAX_JOBS = 256
 _WORDS: dict[str, OptionValue] = {"true": True, "false": False, "none": None}
@@ -83,7 +82,7 @@ def running_options(function: Callable[..., int]) -> Callable[..., int]:
         "packages",
         multiple=True,
         metavar="REQUIREMENT",
-        help="Add a package of its day, or a project's folder.",
+        help="Add a project, or a package at the version that was current for each release.",
     )
     @click.option("--timeout", type=float, metavar="SECONDS", help="Call a run a hang after this.")
     @click.option("--memory", metavar="SIZE", help="Call a run a crash above this, like 4G.")
@@ -102,12 +101,40 @@ scheduler_option = click.option(
 )
 
 
+jobs_option = click.option(
+    "--jobs", type=click.IntRange(1, MAX_JOBS), help="Runs at once.  [default: fill the cores]"
+)
+
+
 def spreading_options(function: Callable[..., int]) -> Callable[..., int]:
     """The command gets `jobs` and `scheduler`."""
-    jobs = click.option(
-        "--jobs", type=click.IntRange(1, MAX_JOBS), help="Runs at once.  [default: cores]"
+    return jobs_option(scheduler_option(function))
+
+
+def builds_options(function: Callable[..., int]) -> Callable[..., int]:
+    """The command gets `jaxlib` and `source`."""
+    jaxlib = click.option("--jaxlib", metavar="SPEC", help="Hold one --jax fixed, and vary jaxlib.")
+    source = click.option(
+        "--builds",
+        "source",
+        metavar="DIR|URL",
+        help="Use these wheels in installation of releases.",
     )
-    return jobs(scheduler_option(function))
+    return jaxlib(source(function))
+
+
+def one_installation_options(function: Callable[..., int]) -> Callable[..., int]:
+    """The command gets `python`, `version` and `config`."""
+    python = click.option(
+        "--python", metavar="PATH", help="[default: the active Python, if it has jax]"
+    )
+    version = click.option(
+        "--jax", "version", metavar="VERSION", help="[default: else the latest release]"
+    )
+    config = click.option(
+        "--config", metavar="NAME", help="The configuration.  [default: the first]"
+    )
+    return python(version(config(function)))
 
 
 def named_targets(names: Sequence[str], shell_command: str | None) -> list[Target]:
@@ -124,23 +151,18 @@ def named_targets(names: Sequence[str], shell_command: str | None) -> list[Targe
     return [command_target(shell_command)]
 
 
-def one_target(
-    name: str | None, shell_command: str | None, config: str | None
-) -> tuple[Target, Config]:
-    targets = named_targets([] if name is None else [name], shell_command)
-    if not targets:
+def one_target(name: str | None, shell_command: str | None) -> Target:
+    if not (targets := named_targets([] if name is None else [name], shell_command)):
         raise UsageError(
             "There is nothing to run.", "Name a script or a reproducer, or give --command."
         )
-    first = targets[0].facts.configs[0].name
-    return select_configs(
-        targets, [first if config is None else config], named_by_user=True
-    ).chosen[0]
+    return targets[0]
 
 
 def mention_shell_variables(targets: Sequence[Target]) -> None:
+    """With no targets, the corpus is meant."""
     if names := ", ".join(tuning_in_shell()):
-        if any(target.is_ours for target in targets):
+        if not targets or any(target.is_ours for target in targets):
             say(f"Reproducers do not inherit {names} from your shell. Use --env to pass one on.")
             if "_isa" in f"{names} {os.environ.get('XLA_FLAGS')}".lower():
                 say("To lower the instruction set for every run, set JAXREPRO_MAX_ISA=AVX2.")

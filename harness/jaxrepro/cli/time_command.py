@@ -5,8 +5,7 @@ from typing import Any
 import click
 
 from jaxrepro.cli.running import RunsSomething
-from jaxrepro.cli.sweeping import MAX_REPEAT, sweep, sweep_options
-from jaxrepro.corpus.targets import load_timings
+from jaxrepro.cli.sweeping import MAX_REPEAT, sweep_command, sweep_options
 from jaxrepro.sweep.plan import TIMING_SAMPLES
 
 
@@ -24,4 +23,4 @@ def command(**flags: Any) -> int:
 
     With no TARGET, the timing benchmarks run. `jaxrepro compare` uses these runs.
     """
-    return sweep(load_timings, alone=True, **flags)
+    return sweep_command(alone=True, **flags)

@@ -1,47 +1,40 @@
 """`jaxrepro triage`"""
 
-import functools
 import itertools
 import tempfile
-import threading
-import time
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, replace
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from jaxrepro.cli.installations import one_installation, one_installation_options
-from jaxrepro.cli.output import open_store, print_json, say
+from jaxrepro.cli.main import INTERRUPTED
+from jaxrepro.cli.output import print_json, say
 from jaxrepro.cli.running import (
     RunsSomething,
     command_as_typed,
+    jobs_option,
     mention_shell_variables,
+    one_installation_options,
     one_target,
     running_options,
 )
-from jaxrepro.corpus.source import read_source
 from jaxrepro.endings import Outcome
 from jaxrepro.errors import UsageError
 from jaxrepro.paths import write_atomically
-from jaxrepro.releases.spec import select
-from jaxrepro.releases.table import load_table
 from jaxrepro.reports import triage_text as text
 from jaxrepro.reports.bisect_answer import change_json
+from jaxrepro.reports.progress import RunLog
 from jaxrepro.reports.triage_report import report_markdown, write_archive
-from jaxrepro.runner.job import Job, Overrides
 from jaxrepro.triage.case import Case, Step
 from jaxrepro.triage.handover import write_handover
-from jaxrepro.triage.observe import Observer
-from jaxrepro.triage.procedure import Triage
 from jaxrepro.triage.stuck_job import examine_job
-
-DEFAULT_TIMEOUT_S = 60.0  # a hang that only the timeout can call is paid for many times over
-INTERRUPTED = 130
+from jaxrepro.workflows.triage import TriageRequest, triage
 
 
-def _announce(case: Case, show: Callable[[str], None], step: Step) -> None:
+def _announce(show: Callable[[str], None], case: Case, step: Step) -> None:
     def section(title: str, lines: Iterable[str]) -> None:
         show("\n".join([click.style(title, bold=True), *(f"  {line}" for line in lines if line)]))
 
@@ -56,10 +49,8 @@ def _announce(case: Case, show: Callable[[str], None], step: Step) -> None:
         section("Is it known?", text.known_lines(case))
     elif step == "releases":
         section("Which releases", text.release_lines(case))
-    elif step == "trial":
-        if len(case.trials) == 1:
-            section("What cures it", [])
-        show("\n".join(f"  {line}" for line in text.trial_lines(case.trials[-1])))
+    elif step == "trials" and case.trials:
+        section("What cures it", [line for each in case.trials for line in text.trial_lines(each)])
 
 
 def _as_json(case: Case, report: Path, archive: Path | None) -> dict[str, Any]:
@@ -81,7 +72,9 @@ def _as_json(case: Case, report: Path, archive: Path | None) -> dict[str, Any]:
         else [],
         "nearest_good": {"older": older, "newer": newer},
         "workarounds": [trial.workaround.line for trial in case.cures],
-        "tried": {trial.workaround.name: trial.result for trial in case.trials},
+        "tried": {t.workaround.name: t.result for t in case.trials if t.result != "not tried"},
+        "not_tried": [t.workaround.name for t in case.trials if t.result == "not tried"],
+        "known_fixes": {m.target.name: [cure.about for cure in m.cures] for m in case.known},
         "notes": case.notes,
         "report": str(report.absolute()),
         "archive": str(archive.absolute()) if archive else None,
@@ -128,23 +121,16 @@ def _new_report_path(out: Path) -> Path:
 @click.option(
     "--max-time", type=click.FloatRange(1, 10**6), default=900, show_default=True, metavar="SECONDS"
 )
+@jobs_option
 @running_options
 def command(
     name: str | None,
-    python: str | None,
-    version: str | None,
+    shell_command: str | None,
     pid: int | None,
-    config: str | None,
     out: Path,
     archive: bool,
-    repeat: int | None,
-    releases: str,
-    workarounds: bool,
-    max_time: float,
-    shell_command: str | None,
-    overrides: Overrides,
-    results: Path | None,
     as_json: bool,
+    **flags: Any,
 ) -> int:
     """Diagnose a hang or crash, find the releases and a cure, and write a report to file.
 
@@ -153,49 +139,30 @@ def command(
     Nothing is sent anywhere.
     """
     show: Callable[[str], None] = say if as_json else click.echo
-    status, job = 0, None
-    if pid is not None:
-        if name or shell_command or python or version or archive:
-            raise UsageError("--pid looks at a job as it is, and runs nothing.", "Give it alone.")
-        case = examine_job(pid)
-        report = _new_report_path(out)
-        steps: tuple[Step, ...] = ("rate", "where", "known")
-        for step in steps:
-            _announce(case, show, step)
-    else:
-        target, chosen = one_target(name, shell_command, config)
-        installation = one_installation(version, python, overrides)
-        if not (overrides.timeout_s or chosen.timeout or target.is_ours):
-            overrides = replace(overrides, timeout_s=DEFAULT_TIMEOUT_S, waits_while_advancing=True)
-        job = Job(
-            target, installation if target.facts.uses_jax or python else None, chosen, overrides
-        )
-        searched = [] if releases == "none" else select(load_table(), releases)
-        (store := open_store(results)).check_writable()
-        report = _new_report_path(out)
-        mention_shell_variables([target])
-        case = Case(target.name, read_source(target.path) if target.path else None)
-        announce, deadline = functools.partial(_announce, case, show), time.monotonic() + max_time
-        try:
-            Triage(case, job, store, searched, repeat, workarounds, deadline, announce, say).run()
-            status = int(not case.runs or case.runs[-1]["outcome"] == Outcome.SKIP)
-        except KeyboardInterrupt:
-            case.notes.append("The triage was interrupted, so this is incomplete.")
-            status = INTERRUPTED
-
-    markdown, bundle = report_markdown(case, command_as_typed()), None
-    write_atomically(report, markdown)
-    if job:
-        write_handover(report, case, job)
-    if archive and job:
-        bundle = report.with_suffix(".tar.gz")
-        with tempfile.TemporaryDirectory(prefix="jaxrepro-") as dumps:
-            log = "" if status else Observer(job, threading.Event(), say).log_and_dump(Path(dumps))
-            write_archive(bundle, case, markdown, log, Path(dumps))
+    with tempfile.TemporaryDirectory(prefix="jaxrepro-") as dumps:
+        if pid is not None:
+            if name or shell_command or flags["python"] or flags["version"] or archive:
+                raise UsageError(
+                    "--pid looks at a job as it is, and runs nothing.", "Give it alone."
+                )
+            case, report = examine_job(pid), _new_report_path(out)
+            for step in ("rate", "where", "known"):
+                _announce(show, case, step)
+        else:
+            target = one_target(name, shell_command)
+            request = TriageRequest(target=target, dumps=Path(dumps) if archive else None, **flags)
+            report = _new_report_path(out)
+            mention_shell_variables([target])
+            case = triage(request, RunLog(judged=False), partial(_announce, show))
+        write_atomically(report, markdown := report_markdown(case, command_as_typed()))
+        write_handover(report, case)
+        if bundle := report.with_suffix(".tar.gz") if archive else None:
+            write_archive(bundle, case, markdown, Path(dumps))
     for note in case.notes:
         show(f"Note: {note}")
     heading = "The report, with every stack" if case.scene else "Nothing to file. What was run"
     show(f"{heading}: {report}" + (f", and {bundle}" if bundle else ""))
     if as_json:
         print_json(_as_json(case, report, bundle))
-    return status
+    has_answer = case.scene or (case.runs and case.runs[-1]["outcome"] is not Outcome.SKIP)
+    return INTERRUPTED if case.interrupted else int(not has_answer)

@@ -7,8 +7,8 @@ import re
 import time
 import uuid
 import warnings
-from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections import OrderedDict
+from collections.abc import Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -21,18 +21,16 @@ from jaxrepro.cluster.parcel import Packer
 from jaxrepro.cluster.placement import Placement, choose_workers
 from jaxrepro.cluster.worker import Survey, code_version, run_parcel, survey
 from jaxrepro.errors import (
-    CannotInstall,
-    CannotInstallAnything,
+    CannotRun,
     Interrupted,
     JaxreproError,
     Trouble,
     UsageError,
 )
-from jaxrepro.runner.job import Job
 from jaxrepro.runner.record import Record
 from jaxrepro.runner.recording import scrubber_for, shareable_target
 from jaxrepro.store.files import Store
-from jaxrepro.sweep.pool import Done, Event, Notice, NotRun
+from jaxrepro.sweep.executor import Done, Dropped, Event, Executor, Notice, NotRun, Task
 
 CONNECT_S = 5
 ROLL_CALL_S = 1.0
@@ -43,7 +41,7 @@ MAX_ATTEMPTS = 3
 
 @dataclass(frozen=True)
 class _Sent:
-    job: Job
+    task: Task
     attempt: int
     placement: Placement
 
@@ -52,85 +50,107 @@ def _lost_scheduler() -> Trouble:
     return Trouble("The Dask scheduler is gone.", "Start it again, then add --resume.")
 
 
-class Cluster:
+class Cluster(Executor):
+    is_remote = True
+
     def __init__(self, client: Any, store: Store) -> None:
-        self._client, self._store, self._packer = client, store, Packer(store.folder)
+        super().__init__(store)
+        self._client, self._packer = client, Packer(store.folder)
         self._workers: dict[str, Survey] = {}
         self._threads = 0
         self._called_at = 0.0
+        self._had_workers = True
+        self._sendable: set[tuple[str, int]] = set()
+        self._queued: OrderedDict[Task, int] = OrderedDict()  # each with its attempt
+        self._flying: dict[Any, _Sent] = {}  # by future
+        self._finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._dropped: list[Task] = []
 
-    def run(self, jobs: Sequence[Job], sweep: str | None = None) -> Generator[Event, None, None]:
-        for job in {(job.target.name, id(job.installation)): job for job in jobs}.values():
-            self._packer.pack(job)  # refuse what cannot be sent before anything runs
-        pending = deque((job, 1) for job in jobs)
-        flying: dict[Any, _Sent] = {}
-        finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        had_workers = True
+    @property
+    def slots(self) -> int:
+        self._roll_call()
+        return max(self._threads, 1)
+
+    def _enqueue(self, task: Task) -> None:
+        if (kind := (task.job.target.name, id(task.job.installation))) not in self._sendable:
+            self._packer.pack(task.job)  # refuse what cannot be sent before anything runs
+            self._sendable.add(kind)
+        self._queued[task] = 1
+
+    def cancel(self, task: Task) -> None:
+        futures = [future for future, sent in self._flying.items() if sent.task is task]
+        for future in futures:
+            del self._flying[future]
+            future.release()
+        if self._queued.pop(task, None) or futures:
+            self._dropped.append(task)
+
+    def _is_busy(self) -> bool:
+        return bool(self._dropped)
+
+    def _send_again(self, sent: _Sent, attempt: int) -> None:
+        self._queued[sent.task] = attempt
+        self._queued.move_to_end(sent.task, last=False)
+
+    def _poll(self, timeout_s: float) -> Event | None:
+        if self._dropped:
+            return Dropped(self._dropped.pop())
+        self._roll_call()
+        had_workers, self._had_workers = self._had_workers, bool(self._workers)
+        if had_workers and not self._workers:
+            return Notice("The scheduler has no workers. Waiting for one; Ctrl-C stops.")
+        for future, sent in list(self._flying.items()):
+            stranded = self._workers.keys().isdisjoint(sent.placement.workers)
+            if sent.placement.strict and stranded and not future.done():
+                del self._flying[future]
+                future.cancel()
+                self._send_again(sent, sent.attempt)
+        while self._queued and len(self._flying) < self._threads * IN_FLIGHT_PER_THREAD:
+            task, attempt = self._queued.popitem(last=False)
+            self._send(_Sent(task, attempt, choose_workers(task.job, self._workers)))
         try:
-            while pending or flying:
-                self._roll_call()
-                if had_workers and not self._workers:
-                    yield Notice("The scheduler has no workers. Waiting for one; Ctrl-C stops.")
-                had_workers = bool(self._workers)
-                for future, sent in list(flying.items()):
-                    stranded = self._workers.keys().isdisjoint(sent.placement.workers)
-                    if sent.placement.strict and stranded and not future.done():
-                        del flying[future]
-                        future.cancel()
-                        pending.appendleft((sent.job, sent.attempt))
-                while pending and len(flying) < self._threads * IN_FLIGHT_PER_THREAD:
-                    job, attempt = pending.popleft()
-                    sent = _Sent(job, attempt, choose_workers(job, self._workers))
-                    flying[future := self._submit(sent)] = sent
-                    future.add_done_callback(finished.put)
-                try:
-                    future = finished.get(timeout=ROLL_CALL_S)
-                except queue.Empty:
-                    continue
-                if future in flying:
-                    sent = flying.pop(future)
-                    if event := self._receive(future, sent, sweep):
-                        yield event
-                    else:
-                        pending.appendleft((sent.job, sent.attempt + 1))
-        finally:
-            for future in flying:
-                future.release()
+            future = self._finished.get(timeout=timeout_s)
+        except queue.Empty:
+            return None
+        return self._receive(future, self._flying.pop(future)) if future in self._flying else None
 
-    def _submit(self, sent: _Sent) -> Any:
-        return self._client.submit(
+    def _send(self, sent: _Sent) -> None:
+        future = self._client.submit(
             run_parcel,
-            self._packer.pack(sent.job),
+            self._packer.pack(sent.task.job),
             key=f"jaxrepro-{uuid.uuid4().hex}",
             workers=sent.placement.workers or None,
             allow_other_workers=bool(sent.placement.workers) and not sent.placement.strict,
         )
+        self._flying[future] = sent
+        future.add_done_callback(self._finished.put)
 
-    def _receive(self, future: Any, sent: _Sent, sweep: str | None) -> Done | NotRun | None:
+    def _receive(self, future: Any, sent: _Sent) -> Done | NotRun | None:
         """None when the job must run again."""
-        job = sent.job
+        task, job = sent.task, sent.task.job
         try:
             result: Record | JaxreproError = self._result(future)
         except KilledWorker:
             result = Interrupted()
+        except Trouble as trouble:
+            result = trouble
         finally:
             future.release()
         if isinstance(result, Interrupted):
-            lost = Trouble(f"Its workers kept dying under {job.target.name}.", "See their logs.")
-            return None if sent.attempt < MAX_ATTEMPTS else NotRun(job, lost)
-        if isinstance(result, CannotInstall | CannotInstallAnything):
-            return NotRun(job, result)
+            if sent.attempt < MAX_ATTEMPTS:
+                self._send_again(sent, sent.attempt + 1)
+                return None
+            result = CannotRun(
+                f"Its workers kept dying under {job.target.name}.", "See their logs."
+            )
         if isinstance(result, JaxreproError):
-            raise result
-        result["key"], result["target"] = job.key, shareable_target(job.target, scrubber_for(job))
-        if sweep:
-            result["sweep"] = sweep
-        self._store.append(result)
+            return NotRun(task, result)
         if result["python"]:  # it ran, so that machine has the environment now
             for worker in self._workers.values():
                 if worker.machine == result["machine"]["id"]:
                     worker.environments.add(job.environment.name)
-        return Done(job, result)
+        result["key"], result["target"] = job.key, shareable_target(job.target, scrubber_for(job))
+        return self._keep(task, result)
 
     def _result(self, future: Any) -> Any:
         """A result that was lost with its worker is computed again, which this waits for."""

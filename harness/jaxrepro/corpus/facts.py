@@ -92,6 +92,19 @@ class Config:
 
 
 @dataclass(frozen=True)
+class Sign:
+    """How to know this bug in another program's stacks. Each pattern is a regular expression."""
+
+    says: str
+    diagnosis: str  # its name
+    kinds: tuple[str, ...] = ()  # outcomes or kinds; any, when empty
+    native: tuple[str, ...] = ()  # each must match some native function
+    not_native: tuple[str, ...] = ()
+    python: tuple[str, ...] = ()  # each must match some Python frame's file or function
+    only_matches: bool = False  # the diagnosis is a general one, and this picks the bug out of it
+
+
+@dataclass(frozen=True)
 class Facts:
     title: str = ""
     url: str | None = None
@@ -105,6 +118,7 @@ class Facts:
     dependencies: tuple[str, ...] = ()
     uv_table: str = ""  # its [tool.uv], as JSON
     configs: tuple[Config, ...] = (Config(),)
+    signs: tuple[Sign, ...] = ()
     warnings: tuple[str, ...] = ()  # what in its metadata is ignored
 
     @property

@@ -20,6 +20,7 @@ from jaxrepro.corpus.facts import (
     Cost,
     Expectation,
     Facts,
+    Sign,
 )
 from jaxrepro.corpus.source import script_block, unclosed_blocks
 from jaxrepro.corpus.uv_table import ignored_keys, portable_table
@@ -45,6 +46,7 @@ _TOP_KEYS = (
     "expect",
     "costs",
     "configs",
+    "signs",
     *_SHARED_KEYS,
 )
 _CONFIG_KEYS = ("about", "role", "expect", "costs", *_SHARED_KEYS)
@@ -144,6 +146,23 @@ def _cost(data: object, where: str) -> Cost:
     return Cost(table.choice("kind", COSTS), releases, table.get("metric", str), ratio, control)
 
 
+def _sign(data: object) -> Sign:
+    lists = ("kinds", "native", "not_native", "python")
+    table = _Table(data, "an entry of signs", ("says", "diagnosis", "only_matches", *lists))
+    for key in ("says", "diagnosis"):
+        if not table.get(key, str):
+            raise table.problem(key, "given")
+    kinds, native, not_native, python = map(table.texts, lists)
+    try:
+        list(map(re.compile, (*native, *not_native, *python)))
+    except re.error as error:
+        raise ValueError(f"a pattern in signs is broken: {error}") from None
+    only_matches = table.get("only_matches", bool, False)
+    return Sign(
+        table.data["says"], table.data["diagnosis"], kinds, native, not_native, python, only_matches
+    )
+
+
 def _config(name: str, table: _Table, shared: Config) -> Config:
     memory = table.get("memory", str)
     return Config(
@@ -217,6 +236,7 @@ def _facts(path: Path, source: str) -> Facts:
         dependencies=block.requirements("dependencies"),
         uv_table=portable_table(uv_table, Path(path).absolute().parent),
         configs=_configs(top),
+        signs=tuple(map(_sign, top.get("signs", list, []))),
         warnings=tuple(_warnings(source, uv_table)),
     )
 

@@ -2,15 +2,19 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from jaxrepro.endings import Outcome
 from jaxrepro.history.costs import measured_cost
 from jaxrepro.history.matrix import Cell, Matrix, Row, Run
-from jaxrepro.history.noise import Spread, has_changed, pooled_spread, steadied
 from jaxrepro.runner.record import NO_JAX
+from jaxrepro.stats.ratios import Ratio, Spread
+
+# Samples of one sweep share the machine's mood, which their spread cannot show.
+LEAST_RATIO = 1.3
+CONFIDENCE = 0.998  # a comparison tests dozens of metrics at once
 
 
 @dataclass(frozen=True)
@@ -43,13 +47,18 @@ class Comparison:
     one_sided: list[Row] = field(default_factory=list)  # ran on only one of the two
 
 
+def has_moved(before: Sequence[float], after: Sequence[float], spread: Spread) -> bool:
+    if min(*before, *after) <= 0:
+        return False
+    return Ratio.of_medians(before, after, spread).is_change(LEAST_RATIO, CONFIDENCE)
+
+
 def describe_runs(runs: list[Run]) -> str:
     counts = Counter(f"{run.outcome} ({run.kind})" if run.kind else run.outcome for run in runs)
     return ", ".join(f"{text} {count}/{len(runs)}" for text, count in counts.most_common())
 
 
-def _sittings(cell: Cell) -> tuple[Cell, Cell]:
-    """Its last two sweeps."""
+def _last_two_sweeps(cell: Cell) -> tuple[Cell, Cell]:
     order = dict.fromkeys(run.sweep for run in sorted(cell.runs, key=lambda run: run.started))
     earlier, later = [None, None, *order][-2:]
     return (
@@ -113,7 +122,7 @@ def compare(matrix: Matrix, old: str, new: str, this_machine: str) -> Comparison
             continue
         before, after = row.cells.get(old, Cell()), row.cells.get(new, Cell())
         if old == new:
-            before, after = _sittings(after)
+            before, after = _last_two_sweeps(after)
         was, now = _verdicts(before, after, this_machine)
         if was and now:
             result.outcomes_compared += 1
@@ -126,11 +135,11 @@ def compare(matrix: Matrix, old: str, new: str, this_machine: str) -> Comparison
         others = [cell for release, cell in row.cells.items() if release not in (old, new)]
         for pair in _timing_pairs(row, before, after, machine):
             groups = [cell.samples(pair.metric, machine, alone=True) for cell in others]
-            timed.append((pair, pooled_spread([*groups, pair.before, pair.after])))
+            timed.append((pair, Spread.pooled([*groups, pair.before, pair.after])))
 
-    typical = pooled_spread(side for pair, _ in timed for side in (pair.before, pair.after))
+    typical = Spread.pooled(side for pair, _ in timed for side in (pair.before, pair.after))
     result.timings_compared = len(timed)
     result.timings = [
-        pair for pair, own in timed if has_changed(pair.before, pair.after, steadied(own, typical))
+        pair for pair, own in timed if has_moved(pair.before, pair.after, own.steadied(typical))
     ]
     return result

@@ -1,10 +1,12 @@
 """Slowdowns and memory faults, as the stored runs show them."""
 
+import math
 import statistics
 from dataclasses import dataclass
 
 from jaxrepro.corpus.facts import Cost
 from jaxrepro.history.matrix import Cell, Row
+from jaxrepro.stats.ratios import Ratio
 
 
 @dataclass(frozen=True)
@@ -14,7 +16,7 @@ class MeasuredCost:
 
     @property
     def shows(self) -> bool:
-        return self.ratio >= self.cost.ratio
+        return self.ratio > 1 and Ratio(math.log(self.ratio)).is_change(self.cost.ratio)
 
     @property
     def text(self) -> str:

@@ -74,3 +74,17 @@ def select(table: ReleaseTable, spec: str) -> list[Build]:
             raise UsageError(f"The range {part} runs backwards.", f"Write {last}..{first}.")
         chosen.update(range(low, high + 1))
     return [table.releases[index] for index in sorted(chosen)]
+
+
+def requirement_line(package: str, usable: dict[str, bool], *, floor: bool = False) -> str | None:
+    """Admit the usable versions, given oldest first. None if there is no rule to state.
+
+    It has a lower bound only below an unusable version, or with `floor`.
+    """
+    versions, good = list(usable), [index for index, ok in enumerate(usable.values()) if ok]
+    if not good:
+        return None
+    rules = [f">={versions[good[0]]}"] if good[0] or floor else []
+    rules += [f"!={versions[index]}" for index in range(good[0], good[-1]) if index not in good]
+    rules += [f"<{version}" for version in versions[good[-1] + 1 :][:1]]
+    return package + ",".join(rules) if rules else None

@@ -29,18 +29,22 @@ def spans(labels: Sequence[str], answer: Answer) -> str:
     return ", ".join(run[0] if len(run) == 1 else f"{run[0]}..{run[-1]}" for run in runs)
 
 
-def headline(answer: Answer, package: str) -> str:
+def headline(answer: Answer) -> str:
+    package = answer.package
     first, last = answer.rows[0].build.label, answer.rows[-1].build.label
     where = f"from {package} {first} to {last}"
     edges = [
         f"{change.direction} between {package} {change.before.label} and {change.after.label}"
-        if change.gap
+        if change.gap or change.left_out
         else f"{change.direction} in {package} {change.after.label}"
         for change in answer.changes
     ]
     tested = "every build that can be tested" if answer.labels("other") else "every build"
     never = "No such failure" if answer.other_failures else "It never failed"
-    so_far = ", ".join(edges) or f"bad so far: {spans(answer.labels('bad'), answer) or 'none'}"
+    bad = spans(answer.labels("bad"), answer)
+    so_far = ", ".join(edges) or (
+        f"bad so far: {bad}" if bad else "no release has been called bad yet"
+    )
     return {
         "found": ", ".join(edges).capitalize(),
         "never_fails": f"{never} {where}",
@@ -60,6 +64,9 @@ def change_lines(change: Change, answer: Answer) -> Iterator[str]:
     if change.gap:
         labels = spans([build.label for build in change.gap], answer)
         yield f"  - A gap: {labels} could not be called good or bad, so the change may be there."
+    if change.left_out:
+        count = plural(len(change.left_out), "release")
+        yield f"  - The list left out {count} between these, so the change may be there."
     if blame := change.blame:
         verdict = f"It is in **{blame.package}**" if blame.package else "jax or jaxlib is undecided"
         whose = "XLA's" if blame.link and "openxla" in blame.link else "jax's"
@@ -77,8 +84,8 @@ def change_lines(change: Change, answer: Answer) -> Iterator[str]:
         yield f"  - {found}, of {culprit.searched} searched; {percent(culprit.confidence)} sure."
 
 
-def evidence_table(answer: Answer, package: str) -> str:
-    rows = [[package, "verdict", "runs"]]
+def evidence_table(answer: Answer) -> str:
+    rows = [[answer.package, "verdict", "runs"]]
     for (state, evidence), group in groupby(answer.rows, lambda row: (row.state, row.evidence)):
         verdict = "neither" if state == "other" else state
         rows.append(
@@ -87,10 +94,9 @@ def evidence_table(answer: Answer, package: str) -> str:
     return md.table(rows)
 
 
-def answer_markdown(
-    answer: Answer, name: str, package: str, command: str, runs: int, reused: int
-) -> str:
-    parts = [f"### {md.code(name)}: {md.plain(headline(answer, package))}"]
+def answer_markdown(answer: Answer, name: str, command: str) -> str:
+    runs, reused = answer.runs, answer.reused
+    parts = [f"### {md.code(name)}: {md.plain(headline(answer))}"]
     if answer.signature:
         rate = answer.failure_rate
         flaky = (
@@ -102,9 +108,9 @@ def answer_markdown(
     parts.append(
         "\n".join(line for change in answer.changes for line in change_lines(change, answer))
     )
-    if line := requirement(answer, package):
+    if line := requirement(answer):
         parts.append(f"To avoid it: {md.code(line)}")
-    parts.append(evidence_table(answer, package))
+    parts.append(evidence_table(answer))
     if answer.other_failures:
         others = list(answer.other_failures.items())[:MAX_OTHERS]
         parts.append("Stepped around (`--signature TEXT` follows one of these instead):")
@@ -138,6 +144,7 @@ def change_json(change: Change) -> dict[str, Any]:
         "direction": change.direction,
         "confidence": change.confidence,
         "gap": [build.label for build in change.gap],
+        "left_out": change.left_out,
         "ratio": change.ratio,
         "interval": change.interval,
         "blame": change.blame.package if change.blame else None,
@@ -148,12 +155,12 @@ def change_json(change: Change) -> dict[str, Any]:
     }
 
 
-def answer_json(answer: Answer, package: str, runs: int, reused: int) -> dict[str, Any]:
+def answer_json(answer: Answer) -> dict[str, Any]:
     return {
         "status": answer.status,
-        "summary": headline(answer, package),
-        "runs": runs,
-        "reused": reused,
+        "summary": headline(answer),
+        "runs": answer.runs,
+        "reused": answer.reused,
         "changes": [change_json(change) for change in answer.changes],
         "signature": answer.signature,
         "failure_rate": answer.failure_rate,
@@ -162,7 +169,8 @@ def answer_json(answer: Answer, package: str, runs: int, reused: int) -> dict[st
         "bad": answer.labels("bad"),
         "untestable": answer.labels("other"),
         "not_run": answer.labels("not run"),
+        "undecided": answer.labels("undecided"),
         "other_failures": answer.other_failures,
-        "requirement": requirement(answer, package),
+        "requirement": requirement(answer),
         "notes": answer.notes,
     }

@@ -12,8 +12,8 @@ from jaxrepro.reports.summary import cell_text, legend, totals
 from jaxrepro.runner.record import NO_JAX, config_label, describe
 from jaxrepro.runner.recording import scrubber_for
 from jaxrepro.runner.scrub import printable
+from jaxrepro.sweep.executor import Done, NotRun
 from jaxrepro.sweep.judge import Judgement, judge
-from jaxrepro.sweep.pool import Done, NotRun
 
 MAX_DETAILED = 20
 MAX_COLUMNS = 12

@@ -6,27 +6,23 @@ from collections.abc import Sequence
 from packaging.version import Version
 
 from jaxrepro.endings import Outcome
+from jaxrepro.releases.spec import requirement_line
 from jaxrepro.runner.record import Record
 
 
-def requirement_line(records: Sequence[Record]) -> str | None:
+def supported_line(records: Sequence[Record]) -> str | None:
     """From the oldest release on which nothing failed. It is capped only by a failure."""
     outcomes: dict[str, set[str]] = defaultdict(set)
     for record in records:
         if record["jax"] and record["outcome"] != Outcome.SKIP:
             outcomes[record["jax"]].add(record["outcome"])
-    tried = sorted(outcomes, key=Version)
-    good = [index for index, version in enumerate(tried) if outcomes[version] == {Outcome.PASS}]
-    if not good:
-        return None
-    holes = [f"!={tried[index]}" for index in range(good[0], good[-1]) if index not in good]
-    cap = [f"<{version}" for version in tried[good[-1] + 1 :][:1]]
-    return "jax" + ",".join([f">={tried[good[0]]}", *holes, *cap])
+    usable = {jax: outcomes[jax] == {Outcome.PASS} for jax in sorted(outcomes, key=Version)}
+    return requirement_line("jax", usable, floor=True)
 
 
 def support_lines(records: Sequence[Record], releases: Sequence[str]) -> list[str]:
     """What to print, the requirement last. `releases` are all that exist."""
-    if (line := requirement_line(records)) is None:
+    if (line := supported_line(records)) is None:
         return ["It passed on no release."]
     tried = {
         record["jax"] for record in records if record["jax"] and record["outcome"] != Outcome.SKIP

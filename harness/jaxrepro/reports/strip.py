@@ -6,20 +6,21 @@ from typing import Self
 from rich.live import Live
 from rich.text import Text
 
-from jaxrepro.bisect.answer import Answer
-from jaxrepro.bisect.lab import Result
-from jaxrepro.bisect.readings import evidence_of, value_in
+from jaxrepro.bisect.answer import Answer, evidence_of
 from jaxrepro.releases.table import Build
 from jaxrepro.reports.terminal import console
+from jaxrepro.search.oracles.number import value_in
+from jaxrepro.sweep.executor import Done, Event, Notice, NotRun
 from jaxrepro.units import format_value
 
 _MARKS = {
     "good": ("o", "green"),
     "bad": ("X", "bold red"),
     "other": ("?", "yellow"),
+    "undecided": ("~", "yellow"),
     "not run": (".", "dim"),
 }
-LEGEND = "o good   X bad   ? neither   . not run"
+LEGEND = "o good   X bad   ? neither   ~ undecided   . not run"
 
 
 def strip_of(answer: Answer) -> Text:
@@ -30,32 +31,41 @@ def strip_of(answer: Answer) -> Text:
 
 
 class Strip:
-    """On a terminal it is redrawn below the log of runs; in a pipe each line carries it."""
+    """A listener. On a terminal it is redrawn below the log of runs; in a pipe each line has it."""
 
-    def __init__(self, current: Callable[[], Answer]) -> None:
-        self._current, self._err = current, console(stderr=True)
+    def __init__(self) -> None:
+        self._err = console(stderr=True)
+        self._current: Callable[[], Answer] | None = None
         self._live = Live(
             console=self._err, auto_refresh=False, transient=True, redirect_stdout=False
         )
 
     def __enter__(self) -> Self:
-        if self._err.is_terminal:
-            self._live.start()
-        self._live.update(strip_of(self._current()), refresh=True)
         return self
 
     def __exit__(self, *_: object) -> None:
         self._live.stop()
-        self._err.print(Text.assemble("\n", strip_of(self._current()), (f"   {LEGEND}\n", "dim")))
+        if self._current:
+            self._err.print(
+                Text.assemble("\n", strip_of(self._current()), (f"   {LEGEND}\n", "dim"))
+            )
 
-    def say(self, message: str) -> None:
-        self._err.print(message, style="dim")
+    def start(self, current: Callable[[], Answer]) -> None:
+        self._current = current
+        if self._err.is_terminal:
+            self._live.start()
+        self._live.update(strip_of(current()), refresh=True)
 
-    def show(self, build: Build, result: Result) -> None:
-        answer = self._current()
-        value = value_in(result, answer.metric) if answer.metric else None
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, Notice):
+            self._err.print(event.text, style="dim")
+        if not (self._current and isinstance(event, Done | NotRun)):
+            return
+        answer, build = self._current(), event.job.installation
+        assert isinstance(build, Build)
+        result = event.record if isinstance(event, Done) else event.trouble
         what = evidence_of([result]).removesuffix(" 1/1")
-        if answer.metric and value is not None:
+        if answer.metric and (value := value_in(result, answer.metric)) is not None:
             what = format_value(answer.metric, value)
         where = f"{build.version} + {build.variant}" if build.variant else build.label
         if self._err.is_terminal:

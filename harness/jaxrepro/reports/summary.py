@@ -12,8 +12,8 @@ from jaxrepro.endings import Kind, Outcome
 from jaxrepro.reports.details import stuck_text
 from jaxrepro.reports.terminal import STYLES, plural, print_columns
 from jaxrepro.runner.record import NO_JAX, config_label, describe
+from jaxrepro.sweep.executor import Done
 from jaxrepro.sweep.judge import Judgement, judge, why_pass_says_nothing
-from jaxrepro.sweep.pool import Done
 
 MAX_TABLE_WIDTH = 160
 MAX_LISTED = 20

@@ -50,14 +50,15 @@ def _findings(case: Case) -> Iterator[str]:
         yield _clipped(case.scene.message, 1500)
     if case.known:
         yield "**It looks like**\n\n" + "\n".join(
-            f"- {md.plain(line)}" for line in text.known_lines(case)
+            "  " * line.startswith(" ") + f"- {md.plain(line.strip())}"
+            for line in text.known_lines(case)
         )
     if case.releases:
         yield f"**Releases.** {md.plain(' '.join(text.release_lines(case)))}"
         yield "\n".join(
             line for change in case.releases.changes for line in change_lines(change, case.releases)
         )
-        yield evidence_table(case.releases, "jax")
+        yield evidence_table(case.releases)
     if case.trials:
         rows = [
             [md.plain(t.workaround.about), t.result, md.plain(t.detail[:200])] for t in case.trials
@@ -101,7 +102,7 @@ def report_markdown(case: Case, command: str) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def write_archive(path: Path, case: Case, report: str, log: str, dumps: Path) -> None:
+def write_archive(path: Path, case: Case, report: str, dumps: Path) -> None:
     """Every file is scrubbed, and none carries its owner's name."""
     scrub = Scrubber()
     with tarfile.open(path, "w:gz") as archive:
@@ -113,7 +114,7 @@ def write_archive(path: Path, case: Case, report: str, log: str, dumps: Path) ->
 
         add("report.md", report)
         add("runs.jsonl", "".join(json.dumps(record) + "\n" for record in case.runs))
-        add("output.log", scrub.text(log))
+        add("output.log", scrub.text(case.log))
         if case.source is not None:
             add("script.py", scrub.source(case.source))
         if case.scene:

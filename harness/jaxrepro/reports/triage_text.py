@@ -7,8 +7,8 @@ from jaxrepro.reports.bisect_answer import headline
 from jaxrepro.reports.details import native_lines, stack_lines
 from jaxrepro.reports.terminal import plural
 from jaxrepro.triage.case import Case
+from jaxrepro.triage.cures import Trial
 from jaxrepro.triage.diagnosis import users_lines
-from jaxrepro.triage.workarounds import Trial
 
 MAX_OWN_LINES = 4
 
@@ -54,19 +54,24 @@ def known_lines(case: Case) -> Iterator[str]:
         fix = f"Fixed in {match.fixed_in}." if match.fixed_in else "No release fixes it."
         link = facts.url or "We know of no report."
         yield f"{match.target.name} ({match.because}): {facts.title}. {fix} {link}"
+        yield from (f"    Its own fix: {cure.about}." for cure in match.cures)
     if not case.known:
         yield "It matches no reproducer in the corpus."
 
 
 def release_lines(case: Case) -> Iterator[str]:
     if case.releases:
-        yield f"{headline(case.releases, 'jax')}."
+        yield f"{headline(case.releases)}."
+        if left_out := sum(len(change.left_out) for change in case.releases.changes):
+            yield f"The list left out {plural(left_out, 'release')} in between."
+        if not case.releases.is_answered and case.scene:
+            yield f"It failed in the run above, on jax {case.scene.jax}."
         older, newer = case.nearest_good()
         if older or newer:
             yield f"Nearest good release: older {older or 'none'}, newer {newer or 'none'}."
 
 
 def trial_lines(trial: Trial) -> Iterator[str]:
-    yield f"{trial.result}: {trial.workaround.about} ({trial.detail})"
+    yield f"{trial.result}: {trial.workaround.about}" + f" ({trial.detail})" * bool(trial.detail)
     if trial.result == "cure":
         yield f"    {trial.workaround.line}"

@@ -7,9 +7,9 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from jaxrepro.claims.verify import Verification
 from jaxrepro.reports.terminal import plural, print_columns
 from jaxrepro.runner.record import NO_JAX
+from jaxrepro.workflows.verify import Verification
 
 _STYLES = {"holds": "green", "stale": "bold red", "untested": "dim"}
 _NO_CONTROL = "no control passed: neither a neighbouring release nor a workaround"
@@ -21,11 +21,10 @@ def verification_object(verification: Verification) -> dict[str, Any]:
             "config": check.config.name,
             "jax": check.jax,
             "why": check.why,
-            "state": finding.state,
-            "found": finding.text,
+            "state": conclusion.state,
+            "found": conclusion.text,
         }
-        for index, check in enumerate(verification.checks)
-        if (finding := verification.findings.get(index))
+        for check, conclusion in verification.conclusions
     ]
     problems = [
         f"{check['config']} on {check['jax'] or NO_JAX} ({check['why']}): {check['found']}"
@@ -35,7 +34,7 @@ def verification_object(verification: Verification) -> dict[str, Any]:
     return {
         "name": verification.target.name,
         "state": verification.state,
-        "runs": sum(map(len, verification.runs.values())),
+        "runs": len(verification.run_ids),
         "checks": checks,
         "stale": problems + [_NO_CONTROL] * verification.lacks_a_control,
     }

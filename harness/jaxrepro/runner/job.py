@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from packaging.version import Version
 
@@ -81,6 +82,7 @@ class Job:
     stated: Config = field(default_factory=Config)
     overrides: Overrides = field(default_factory=Overrides)
     alone: bool = False  # a timing: it shares the cores with no other job
+    look_closely: bool = False  # if it hangs or crashes, get native stacks too
     # On a cluster's worker, these stand in for the folder and the shell of whoever sent the job.
     folder: Path | None = None
     shell: dict[str, str] | None = None
@@ -93,6 +95,9 @@ class Job:
     def limits(self) -> Limits:
         patient = self.overrides.waits_while_advancing
         return replace(limits_of(self.target, self.config), waits_while_advancing=patient)
+
+    def with_overrides(self, **changes: Any) -> "Job":
+        return replace(self, overrides=replace(self.overrides, **changes))
 
     @property
     def collectors(self) -> tuple[str, ...]:

@@ -71,6 +71,11 @@ def values_of(record: Record) -> dict[str, float]:
     return dict(zip(BUILT_IN_METRICS, measured, strict=True)) | record["metrics"]
 
 
+def timed_out(record: Record) -> bool:
+    """Whether only the timeout made it a hang."""
+    return record["outcome"] is Outcome.HANG and record["wall_s"] >= record["timeout_s"]
+
+
 def describe(record: Record) -> str:
     return f"{record['outcome']} ({record['kind']})" if record["kind"] else record["outcome"]
 

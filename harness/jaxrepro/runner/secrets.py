@@ -10,13 +10,13 @@ HIDDEN, HIDDEN_LOGIN = "<hidden>", "<login>@"
 MIN_LENGTH = 4  # a shorter value is hidden beside its name, but not looked for elsewhere
 _SECRET_WORD = re.compile(
     r".*(token|secrets?|passw(or)?d|passphrase|credentials?|(api|access|secret|private)key)"
-    r"|key|pass|pwd|pat|auth|authorization|bearer|cookie|dsn|webhook|sig|signature"
+    r"|key|pass|pwd|pat|auth|authorization|bearer|cookie|dsn|webhook"
 )
 # A name that ends so says where a secret is, or how it is used.
 _ABOUT_A_SECRET = {"file", "path", "dir", "id", "ids", "sock", "name", "type", "len", "length"}
 # Tokens of a language model, and keys of a generator or a table.
 _HARMLESS_BEFORE = {"pad", "eos", "bos", "unk", "sep", "cls", "mask", "prng", "rng", "sort"}
-_UNMISTAKABLE = re.compile(r"(?i)passw|secret|api.?key|[_-]token")
+_UNMISTAKABLE = re.compile(r"(?i)passw|secret|api.?key|[_-]token|db.?pass")
 _SWITCH_OR_COUNT = re.compile(r"(?i)true|false|yes|no|on|off|none|null|-?\d{0,5}(\.\d*)?")
 _SHAPES = re.compile(
     r"(?<![A-Za-z0-9])(?:"
@@ -48,7 +48,14 @@ def is_secret_name(name: str) -> bool:
 
 
 def is_secret(name: str, value: str) -> bool:
+    if name.startswith("-") and _is_everyday_use(name, value):  # like --key accuracy
+        return False
     return is_secret_name(name) and not _SWITCH_OR_COUNT.fullmatch(value)
+
+
+def _is_everyday_use(name: str, value: str) -> bool:
+    """`key`, `pass` and `token` are everyday words here, so beside a plain word they are that."""
+    return bool(re.fullmatch(r"[a-z_./-]{1,30}", value)) and not _UNMISTAKABLE.search(name)
 
 
 def _named_values(words: Iterable[str]) -> Iterator[tuple[str, str]]:
@@ -83,7 +90,7 @@ def secret_values(variables: Mapping[str, str], words: Iterable[str]) -> set[str
     for text in (*variables.values(), *words):
         if "://" in text:
             values |= {login[:-1].partition(":")[2] for login in _LOGIN_IN_URL.findall(text)}
-            values |= {m["value"] for m in _IN_QUERY.finditer(text) if is_secret(*m.groups())}
+            values |= {m["value"] for m in _IN_QUERY.finditer(text) if _is_secret_in_query(m)}
     values |= {part for value in values for part in value.split() if len(part) > 2 * MIN_LENGTH}
     forms = {
         form
@@ -98,20 +105,24 @@ def secret_values(variables: Mapping[str, str], words: Iterable[str]) -> set[str
     return {form for form in forms if len(form) >= MIN_LENGTH}
 
 
+def _is_secret_in_query(match: re.Match[str]) -> bool:
+    signs_the_link = match["name"].lower().endswith(("sig", "signature"))
+    return signs_the_link or is_secret(match["name"], match["value"])
+
+
 def _without_value(match: re.Match[str]) -> str:
     start, end = (bound - match.start() for bound in match.span("value"))
     return match[0][:start] + HIDDEN + match[0][end:]
 
 
 def _hide_in_query(match: re.Match[str]) -> str:
-    return _without_value(match) if is_secret(match["name"], match["value"]) else match[0]
+    return _without_value(match) if _is_secret_in_query(match) else match[0]
 
 
 def _hide_beside_name(match: re.Match[str]) -> str:
-    """In free text a name alone proves little: `key` and `token` are everyday words here."""
     name, value = match["name"], match["value"]
-    is_plain_word = re.fullmatch(r"[A-Za-z_./-]{1,30}", value) and not _UNMISTAKABLE.search(name)
-    return _without_value(match) if is_secret(name, value) and not is_plain_word else match[0]
+    is_hidden = is_secret(name, value) and not _is_everyday_use(name, value.lower())
+    return _without_value(match) if is_hidden else match[0]
 
 
 def has_hidden_part(text: str) -> bool:

@@ -1,34 +1,136 @@
-"""Where jobs run: on this machine's cores, or on the workers of a Dask cluster."""
+"""What every executor shares: tasks go in, and an event comes back for each."""
 
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Protocol
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
 
-from jaxrepro.errors import UsageError
-from jaxrepro.extras import require_extra
+from jaxrepro.errors import CannotRun, JaxreproError
 from jaxrepro.runner.job import Job
+from jaxrepro.runner.probe import Probe
+from jaxrepro.runner.record import Record
 from jaxrepro.store.files import Store
-from jaxrepro.sweep.pool import Event, Pool
+
+MAX_SILENCE_S = 10.0
 
 
-class Executor(Protocol):
+@dataclass(frozen=True, eq=False)
+class Task:
+    """One run of a job."""
+
+    job: Job
+    sweep: str | None = None
+    solo: bool = False  # whoever sent it runs nothing beside it
+    probe: Probe | None = None  # a run with one only explains another, and is not stored
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+
+
+@dataclass(frozen=True)
+class Ended:
+    task: Task
+
+    @property
+    def job(self) -> Job:
+        return self.task.job
+
+
+@dataclass(frozen=True)
+class Done(Ended):
+    record: Record
+
+
+@dataclass(frozen=True)
+class NotRun(Ended):
+    trouble: JaxreproError
+
+
+@dataclass(frozen=True)
+class Dropped(Ended):
+    was_advancing: bool = False
+
+
+Event = Notice | Ended
+
+
+class Executor(ABC):
+    """Each task ends in one `Ended` event. Its record is stored before that is announced."""
+
+    is_remote = False
+
+    def __init__(self, store: Store | None) -> None:
+        self.store = store
+        self.submitted_at: dict[Task, float] = {}  # those that have not ended
+        self._last_event_at = time.monotonic()
+
+    @property
+    @abstractmethod
+    def slots(self) -> int:
+        """How many tasks it can run at once."""
+
+    @abstractmethod
+    def cancel(self, task: Task) -> None:
+        """It may still end in a result, if it was nearly done."""
+
+    @abstractmethod
+    def _enqueue(self, task: Task) -> None: ...
+
+    @abstractmethod
+    def _is_busy(self) -> bool:
+        """Whether anything still runs, or has an ending to announce."""
+
+    @abstractmethod
+    def _poll(self, timeout_s: float) -> Event | None: ...
+
+    def _keep(self, task: Task, record: Record) -> Done:
+        if task.sweep:
+            record["sweep"] = task.sweep
+        if task.solo:
+            record["solo"] = True
+        if self.store and not task.probe:
+            self.store.append(record)
+        return Done(task, record)
+
+    def submit(self, task: Task) -> None:
+        self._enqueue(task)
+        self.submitted_at[task] = time.monotonic()
+
+    def next_event(self, timeout_s: float = 1.0) -> Event | None:
+        """After a long silence it gives a notice, so that a log shows signs of life."""
+        event = self._poll(timeout_s)
+        if isinstance(event, Ended):
+            del self.submitted_at[event.task]
+        if event is None and time.monotonic() > self._last_event_at + MAX_SILENCE_S:
+            job = next(iter(self.submitted_at)).job
+            event = Notice(f"still at {job.target.name} on {job.environment.jax or 'no jax'}")
+        if event and not isinstance(event, Dropped):
+            self._last_event_at = time.monotonic()
+        return event
+
+    def cancel_all(self) -> list[Ended]:
+        """Returns once nothing is running, with how each task ended."""
+        for task in list(self.submitted_at):
+            self.cancel(task)
+        endings = []
+        while self._is_busy():
+            if isinstance(event := self._poll(0.05), Ended):
+                endings.append(event)
+        self.submitted_at.clear()
+        return endings
+
     def run(self, jobs: Sequence[Job], sweep: str | None = None) -> Generator[Event, None, None]:
-        """Each record is stored before it is announced. Leaving the iterator ends every job."""
-
-
-@contextmanager
-def open_executor(
-    store: Store, slots: int | None = None, scheduler: str | None = None
-) -> Iterator[Executor]:
-    if scheduler is None:
-        yield Pool(store, slots)
-        return
-    if slots is not None:
-        raise UsageError(
-            "--jobs has no effect with --scheduler.", "Give the workers --nthreads instead."
-        )
-    require_extra("dask", "distributed", needed_for="--scheduler")
-    from jaxrepro.cluster.coordinator import connected
-
-    with connected(scheduler, store) as cluster:
-        yield cluster
+        """Run a fixed list. Leaving the iterator ends every job."""
+        try:
+            for job in jobs:
+                self.submit(Task(job, sweep))
+            while self.submitted_at:
+                event = self.next_event()
+                if isinstance(event, NotRun) and not isinstance(event.trouble, CannotRun):
+                    raise event.trouble
+                if event:
+                    yield event
+        finally:
+            self.cancel_all()

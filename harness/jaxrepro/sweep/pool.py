@@ -2,101 +2,83 @@
 
 import queue
 import threading
-from collections import deque
-from collections.abc import Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
 from jaxrepro.environments.cache import is_built
 from jaxrepro.environments.spec import EnvSpec
-from jaxrepro.errors import Cancelled, CannotInstall, CannotInstallAnything, Trouble
+from jaxrepro.errors import Cancelled, CannotInstall, CannotInstallAnything, JaxreproError
 from jaxrepro.machine import available_memory, usable_cores
 from jaxrepro.runner.applicability import reason_to_skip
+from jaxrepro.runner.close_look import run_and_look
 from jaxrepro.runner.job import Job
-from jaxrepro.runner.record import Record
 from jaxrepro.runner.run import run_job
+from jaxrepro.runner.watch import StillAdvancing
 from jaxrepro.store.files import Store
+from jaxrepro.sweep.executor import Done, Dropped, Ended, Event, Executor, Notice, NotRun, Task
 from jaxrepro.units import GIB, MIB
 
 ASSUMED_MEMORY = GIB  # until a run of the same target has shown that it takes more
 
 
-@dataclass(frozen=True)
-class Installing:
-    spec: EnvSpec
-
-
-@dataclass(frozen=True)
-class Done:
-    job: Job
-    record: Record
-
-
-@dataclass(frozen=True)
-class NotRun:
-    job: Job
-    trouble: Trouble
-
-
-@dataclass(frozen=True)
-class Notice:
-    text: str
-
-
-Event = Installing | Notice | Done | NotRun
-
-
-class Pool:
-    """Each record is stored before it is announced. Leaving the iterator ends every job."""
-
+class Pool(Executor):
     def __init__(self, store: Store | None, slots: int | None = None) -> None:
-        self._store = store
+        super().__init__(store)
         self._slots = slots or usable_cores()
         self._memory = available_memory()
+        self._queued: dict[Task, None] = {}
+        self._running: dict[Task, threading.Event] = {}  # each with the event that stops it
+        self._events: queue.SimpleQueue[Event | BaseException] = queue.SimpleQueue()
+        self._threads: list[threading.Thread] = []
         self._peaks: dict[str, int] = {}
-        self._running: list[Job] = []
         self._built: set[str] = set()
-        self._broken: dict[str, Trouble] = {}
-        self._offline: Trouble | None = None
+        self._broken: dict[str, JaxreproError] = {}
+        self._offline: JaxreproError | None = None
 
-    def run(self, jobs: Sequence[Job], sweep: str | None = None) -> Generator[Event, None, None]:
-        pending = deque(jobs)
-        events: queue.SimpleQueue[Event | BaseException] = queue.SimpleQueue()
-        stop = threading.Event()
-        with ThreadPoolExecutor(self._slots) as threads:
-            try:
-                while pending or self._running:
-                    while job := self._take_next(pending):
-                        if trouble := self._known_trouble(job):
-                            yield NotRun(job, trouble)
-                        else:
-                            self._running.append(job)
-                            threads.submit(self._work, job, sweep, stop, events)
-                    if self._running:
-                        yield self._note(events.get())
-            finally:
-                stop.set()
+    @property
+    def slots(self) -> int:
+        return self._slots
 
-    def _work(
-        self,
-        job: Job,
-        sweep: str | None,
-        stop: threading.Event,
-        events: "queue.SimpleQueue[Event | BaseException]",
-    ) -> None:
+    def _enqueue(self, task: Task) -> None:
+        self._queued[task] = None
+
+    def cancel(self, task: Task) -> None:
+        if task in self._queued:
+            del self._queued[task]
+            self._events.put(Dropped(task))
+        elif task in self._running:
+            self._running[task].set()
+
+    def _is_busy(self) -> bool:
+        return any(thread.is_alive() for thread in self._threads) or not self._events.empty()
+
+    def _poll(self, timeout_s: float) -> Event | None:
+        while task := self._take_next():
+            if trouble := self._known_trouble(task.job):
+                return NotRun(task, trouble)
+            stop = self._running[task] = threading.Event()
+            self._threads = [thread for thread in self._threads if thread.is_alive()]
+            self._threads.append(threading.Thread(target=self._work, args=(task, stop)))
+            self._threads[-1].start()
         try:
-            record = run_job(job, stop, lambda spec: events.put(Installing(spec)))
-            if sweep:
-                record["sweep"] = sweep
-            if self._store:
-                self._store.append(record)
-            events.put(Done(job, record))
-        except (CannotInstall, CannotInstallAnything) as trouble:
-            events.put(NotRun(job, trouble))
-        except Cancelled:
-            pass
+            return self._note(self._events.get(timeout=timeout_s))
+        except queue.Empty:
+            return None
+
+    def _work(self, task: Task, stop: threading.Event) -> None:
+        run = run_and_look if task.job.look_closely else run_job
+        try:
+            record = run(
+                task.job,
+                stop,
+                lambda spec: self._events.put(Notice(f"installing {spec.title}")),
+                task.probe,
+            )
+            self._events.put(self._keep(task, record))
+        except JaxreproError as trouble:
+            self._events.put(NotRun(task, trouble))
+        except Cancelled as cancelled:
+            self._events.put(Dropped(task, isinstance(cancelled, StillAdvancing)))
         except BaseException as error:
-            events.put(error)
+            self._events.put(error)
 
     def _note(self, event: Event | BaseException) -> Event:
         if isinstance(event, BaseException):
@@ -104,13 +86,13 @@ class Pool:
         if isinstance(event, Done):
             name, peak = event.job.target.name, int(event.record["peak_rss_mb"] * MIB)
             self._peaks[name] = max(self._peaks.get(name, 0), peak)
-        elif isinstance(event, NotRun):
+        elif isinstance(event, NotRun) and isinstance(event.trouble, CannotInstallAnything):
+            self._offline = self._offline or event.trouble
+            event = NotRun(event.task, self._offline)
+        elif isinstance(event, NotRun) and isinstance(event.trouble, CannotInstall):
             self._broken[event.job.environment.name] = event.trouble
-            if isinstance(event.trouble, CannotInstallAnything):
-                self._offline = self._offline or event.trouble
-                event = NotRun(event.job, self._offline)
-        if isinstance(event, Done | NotRun):
-            self._running.remove(event.job)
+        if isinstance(event, Ended):
+            self._running.pop(event.task, None)
         return event
 
     def _needs_install(self, job: Job) -> bool:
@@ -121,7 +103,7 @@ class Pool:
             self._built.add(spec.name)
         return spec.name not in self._built
 
-    def _known_trouble(self, job: Job) -> Trouble | None:
+    def _known_trouble(self, job: Job) -> JaxreproError | None:
         if not self._needs_install(job):
             return None
         return self._offline or self._broken.get(job.environment.name)
@@ -132,18 +114,20 @@ class Pool:
     def _memory_for(self, job: Job) -> int:
         return job.config.memory or max(ASSUMED_MEMORY, self._peaks.get(job.target.name, 0))
 
-    def _take_next(self, pending: deque[Job]) -> Job | None:
-        """The first job that need not wait for another's install or GPU, if there is room."""
-        installing = {job.environment.name for job in self._running if self._needs_install(job)}
-        gpu_is_taken = any(job.may_use_gpu for job in self._running)
-        for index, job in enumerate(pending):
+    def _take_next(self) -> Task | None:
+        """The first task that need not wait for another's install or GPU, if there is room."""
+        running = [task.job for task in self._running]
+        installing = {job.environment.name for job in running if self._needs_install(job)}
+        gpu_is_taken = any(job.may_use_gpu for job in running)
+        for task in self._queued:
+            job = task.job
             if job.environment.name not in installing and not (gpu_is_taken and job.may_use_gpu):
-                together = [*self._running, job]
-                if self._running and (
+                together = [*running, job]
+                if running and (
                     sum(map(self._cores_for, together)) > self._slots
                     or sum(map(self._memory_for, together)) > self._memory
                 ):
                     return None
-                del pending[index]
-                return job
+                del self._queued[task]
+                return task
         return None

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from jaxrepro.endings import Kind, Outcome
+from jaxrepro.endings import Kind
 from jaxrepro.hashing import digest
 from jaxrepro.machine import this_machine
 from jaxrepro.runner.job import Job
-from jaxrepro.runner.record import Record
+from jaxrepro.runner.record import Record, timed_out
 from jaxrepro.runner.recording import now
 from jaxrepro.store.files import Store
 from jaxrepro.units import MIB
@@ -25,13 +25,12 @@ def stands_for(record: Record, job: Job) -> bool:
     """Whether a stored run of the same experiment would have ended alike under the job's limits."""
     if job.alone and not record["alone"]:
         return False
-    timed_out = record["outcome"] == Outcome.HANG and record["wall_s"] >= record["timeout_s"]
-    if timed_out and record["timeout_s"] < job.limits.timeout_s:
+    if timed_out(record) and record["timeout_s"] < job.limits.timeout_s:
         return False
     if record.get("advancing") and job.limits.waits_while_advancing:
         return False
     needed_s = min(record["wall_s"] - record.get("starved_s", 0), record["timeout_s"])
-    if not timed_out and needed_s > job.limits.timeout_s:
+    if not timed_out(record) and needed_s > job.limits.timeout_s:
         return False
     if record["kind"] == Kind.MEMORY:
         return record["memory_mb"] >= job.limits.memory // MIB

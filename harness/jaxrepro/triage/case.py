@@ -7,18 +7,20 @@ from packaging.version import Version
 
 from jaxrepro.bisect.answer import Answer
 from jaxrepro.endings import Outcome
+from jaxrepro.runner.job import Job
 from jaxrepro.runner.record import Record
+from jaxrepro.triage.cures import Trial
 from jaxrepro.triage.diagnosis import Diagnosis, Scene
 from jaxrepro.triage.known import Match
-from jaxrepro.triage.workarounds import Trial
 
-Step = Literal["where", "rate", "known", "releases", "trial"]
+Step = Literal["where", "rate", "known", "releases", "trials"]
 
 
 @dataclass
 class Case:
     name: str
     source: str | None = None
+    job: Job | None = None
     runs: list[Record] = field(default_factory=list)
     failure: Record | None = None
     failures: int = 0  # runs that failed like `failure`
@@ -30,6 +32,8 @@ class Case:
     trials: list[Trial] = field(default_factory=list)
     environment_info: str = ""
     was_advancing: bool = False  # when the time ran out, in the first run
+    interrupted: bool = False
+    log: str = ""  # the output of the run for the archive
     notes: list[str] = field(default_factory=list)
 
     @property

@@ -1,9 +1,14 @@
-"""A sentence in plain words, where the stacks support one. Pure."""
+"""A sentence in plain words, where the stacks support one. General rules are here, and a
+reproducer states the signs of its own bug.
+"""
 
+import functools
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from jaxrepro.corpus.facts import Sign
+from jaxrepro.corpus.targets import load_corpus
 from jaxrepro.endings import STANDSTILLS, Kind, Outcome
 from jaxrepro.runner.record import Record
 from jaxrepro.verdict.native import NativeStack
@@ -28,7 +33,6 @@ _TRACING = re.compile(r"trace_to_(sub)?jaxpr|lower_jaxpr_to_module")
 _INTERPRETER = re.compile(r"_?Py[A-Z_]|run_eval_code_obj|nanobind::|jax::")
 _RUNS_A_COMPUTATION = re.compile(r"Thunk|CpuExecutable|PjRtCpu\w*Executable|TfrtCpuExecutable")
 _IN_A_COLLECTIVE = re.compile(r"Rendezvous|CollectiveThunk::|Communicator::")
-_WAITS_FOR_ITS_TASKS = {"LAPACK": "ParallelBatchMap", "FFT": "ducc0::.*latch::wait"}
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,15 @@ class Scene:
     def has_native(self, pattern: str | re.Pattern[str], *, python_threads: bool = False) -> bool:
         stacks = (stack for stack in self.native if stack["python"] or not python_threads)
         return any(re.search(pattern, frame) for stack in stacks for frame in stack["frames"])
+
+    def shows(self, sign: Sign) -> bool:
+        frames = [f"{f['file']} {f['function']}" for stack in self.stacks for f in stack["frames"]]
+        return (
+            (not sign.kinds or bool({self.outcome, self.kind} & set(sign.kinds)))
+            and all(map(self.has_native, sign.native))
+            and not any(map(self.has_native, sign.not_native))
+            and all(any(re.search(pattern, frame) for frame in frames) for pattern in sign.python)
+        )
 
 
 @dataclass(frozen=True)
@@ -126,14 +139,6 @@ def _at_exit(scene: Scene) -> Diagnosis | None:
 
 
 def _fork(scene: Scene) -> Diagnosis | None:
-    if scene.has_native("blas_thread_shutdown") and scene.has_native("fork"):
-        sentence = "It failed inside a fork, while OpenBLAS was shutting down its threads."
-        return Diagnosis(
-            f"fork-in-blas-{scene.outcome}", sentence, _main_line(scene), specific=True
-        )
-    if scene.has_native("exec_blas_async") and not scene.has_native("blas_thread_(server|init)"):
-        sentence = "A BLAS call waits for OpenBLAS threads that are gone. A fork shuts them down."
-        return Diagnosis("fork-in-blas-hang", sentence, _main_line(scene), specific=True)
     stuck = [
         stack
         for stack in scene.stacks
@@ -150,15 +155,15 @@ def _fork(scene: Scene) -> Diagnosis | None:
     return None
 
 
-def _pool_exhausted(scene: Scene) -> Diagnosis | None:
-    for kernel, wait in _WAITS_FOR_ITS_TASKS.items():
-        if scene.kind in STANDSTILLS and scene.has_native(wait):
-            sentence = (
-                f"{kernel} kernels have split their work into tasks and wait for them, while they "
-                "hold the threads of the pool that would run those tasks."
-            )
-            pattern = f"pool-held-by-{kernel.lower()}"
-            return Diagnosis(pattern, sentence, _main_line(scene), specific=True)
+@functools.cache
+def _signs_in_corpus() -> list[Sign]:
+    return [sign for target in load_corpus() for sign in target.facts.signs]
+
+
+def _by_sign(scene: Scene) -> Diagnosis | None:
+    for sign in _signs_in_corpus():
+        if not sign.only_matches and scene.shows(sign):
+            return Diagnosis(sign.diagnosis, sign.says, _main_line(scene), specific=True)
     return None
 
 
@@ -250,8 +255,8 @@ def _by_kind(scene: Scene) -> Diagnosis | None:
 _RULES: tuple[Callable[[Scene], Diagnosis | None], ...] = (
     _callback,
     _at_exit,
+    _by_sign,
     _fork,
-    _pool_exhausted,
     _still_moving,
     _users_own,
     _by_kind,

@@ -7,7 +7,6 @@ from typing import Any
 
 from jaxrepro.errors import UsageError
 from jaxrepro.paths import write_atomically
-from jaxrepro.runner.job import Job
 from jaxrepro.runner.recording import scrubber_for
 from jaxrepro.runner.secrets import is_secret
 from jaxrepro.runner.variables import inherited_tuning
@@ -26,8 +25,8 @@ class Handover:
     format: int = FORMAT
 
 
-def write_handover(report: Path, case: Case, job: Job) -> None:
-    if case.source is None:
+def write_handover(report: Path, case: Case) -> None:
+    if case.source is None or (job := case.job) is None:
         return
     scrub, added = scrubber_for(job), job.overrides
     # A secret variable is left out: the shell that runs the reproducer passes it on.

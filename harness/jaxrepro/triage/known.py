@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from packaging.version import Version
 
 from jaxrepro import paths
+from jaxrepro.corpus.facts import Config
 from jaxrepro.corpus.targets import Target, load_corpus
 from jaxrepro.endings import STANDSTILLS, Outcome
 from jaxrepro.releases.table import load_table
@@ -33,6 +34,7 @@ class Match:
     score: float
     because: str
     fixed_in: str | None  # None while it is still there
+    cures: list[Config]  # the reproducer's own workarounds that apply on this release
 
 
 def _overlap(one: set[str], other: set[str]) -> float:
@@ -44,7 +46,7 @@ def _library_functions(scene: Scene) -> set[str]:
     return {frame["function"] for frame in frames if "source" not in frame}
 
 
-def _likeness(ours: Scene, theirs: Scene) -> tuple[float, str]:
+def _likeness(ours: Scene, theirs: Scene, target: Target) -> tuple[float, str]:
     # Where the timeout has to decide, a deadlock is called "waiting".
     same_kind = ours.kind == theirs.kind or {ours.kind, theirs.kind} == set(STANDSTILLS)
     if ours.outcome != theirs.outcome or not (same_kind or ours.outcome == Outcome.CRASH):
@@ -65,9 +67,9 @@ def _likeness(ours: Scene, theirs: Scene) -> tuple[float, str]:
     shared = _overlap(distinctive_functions(ours), distinctive_functions(theirs))
     if shared >= SAME_FUNCTIONS:
         return shared, "the same native functions"
-    in_pmap = [any("pmap" in str(stack["frames"]) for stack in s.stacks) for s in (ours, theirs)]
-    if one and other and one.pattern == other.pattern == "computing" and all(in_pmap):
-        return 0.5, "pmap waits for a computation that does not end"
+    for sign in target.facts.signs:
+        if one and one.pattern == sign.diagnosis and ours.shows(sign) and theirs.shows(sign):
+            return 0.5, sign.says
     return 0, ""
 
 
@@ -105,7 +107,16 @@ def known_bugs(scene: Scene, failures: Iterable[tuple[Target, Scene]] | None = N
     for target, stored in failures:
         if target.name in seen_closely and not stored.native:
             continue
-        score, because = _likeness(scene, stored) if _has_bug(target, scene.jax) else (0, "")
+        score, because = (
+            _likeness(scene, stored, target) if _has_bug(target, scene.jax) else (0, "")
+        )
         if score > (best[target.name].score if target.name in best else 0):
-            best[target.name] = Match(target, score, because, _fixed_in(target, scene.jax))
+            cures = [
+                config
+                for config in target.facts.configs
+                if config.role == "workaround"
+                and config.applies_to(scene.jax)
+                and not config.expectations(scene.jax)
+            ]
+            best[target.name] = Match(target, score, because, _fixed_in(target, scene.jax), cures)
     return sorted(best.values(), key=lambda match: -match.score)

@@ -2,9 +2,6 @@
 
 import contextlib
 import shutil
-from collections.abc import Callable
-
-import click
 
 from jaxrepro.environments.environment import Environment, existing_environment
 from jaxrepro.errors import UsageError
@@ -13,32 +10,6 @@ from jaxrepro.releases.spec import select
 from jaxrepro.releases.table import Build, load_table
 from jaxrepro.releases.wheels import table_of_builds
 from jaxrepro.runner.job import Installation, Overrides
-
-
-def builds_options(function: Callable[..., int]) -> Callable[..., int]:
-    """The command gets `jaxlib` and `source`."""
-    jaxlib = click.option("--jaxlib", metavar="SPEC", help="Hold one --jax fixed, and vary jaxlib.")
-    source = click.option(
-        "--builds",
-        "source",
-        metavar="DIR|URL",
-        help="Use these wheels in installation of releases.",
-    )
-    return jaxlib(source(function))
-
-
-def one_installation_options(function: Callable[..., int]) -> Callable[..., int]:
-    """The command gets `python`, `version` and `config`."""
-    python = click.option(
-        "--python", metavar="PATH", help="[default: the active Python, if it has jax]"
-    )
-    version = click.option(
-        "--jax", "version", metavar="VERSION", help="[default: else the latest release]"
-    )
-    config = click.option(
-        "--config", metavar="NAME", help="The configuration.  [default: the first]"
-    )
-    return python(version(config(function)))
 
 
 def candidate_builds(

@@ -15,13 +15,11 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxrepro.stats.passes import RATES, log_rate_weights
+
 Floats = NDArray[np.float64]
 Indexes = NDArray[np.intp]
 
-RATES = np.array([1, 0.9, 0.75, 0.6, 0.5, 0.4, 0.3, 0.22, 0.15, 0.1, 0.07, 0.045, 0.03])
-# Most failures are certain. Rare ones get more than their real share, since it is they that a
-# few lucky runs mistake for certain ones. scripts/bench/calibration.py checks the result.
-RATE_PRIOR = np.array([3, 0.5, 0.5, 0.7, 1, 1, 1.5, 2, 3, 4, 4, 3, 2])
 HOLE_PRIOR = 0.1  # odds of a fix and a return between two bad builds
 
 
@@ -70,6 +68,13 @@ def _stretch(first: int, stop: int, count: int, passes_before: Indexes) -> _Stre
 
 
 class Posterior:
+    """The probability of each hypothesis, given the runs.
+
+    A pass on a build that a hypothesis calls bad costs it a factor of 1 - rate. Given the rate, the
+    stretches are independent, so each keeps its own table of hypothesis by rate, and the rate's
+    weights are the prior times every stretch's total.
+    """
+
     def __init__(self, failures: Sequence[int], passes: Sequence[int]) -> None:
         """Counts for each build, oldest first. At least one must have failed."""
         failed, passed = np.asarray(failures), np.asarray(passes)
@@ -83,10 +88,8 @@ class Posterior:
             if right > left + 1
         ]
         totals = [stretch.given_rate.sum(axis=0) for stretch in self._stretches]
+        log_weight = log_rate_weights(failed.sum(), passed[self._known_bad].sum())
         with np.errstate(divide="ignore"):
-            log_weight = np.log(RATE_PRIOR) + failed.sum() * np.log(RATES)
-            if lucky_passes := passed[self._known_bad].sum():
-                log_weight += lucky_passes * np.log(1 - RATES)
             log_weight += sum(np.log(total) for total in totals)
         weight = np.exp(log_weight - log_weight.max())
         self._rate_weight = weight / weight.sum()
@@ -108,11 +111,6 @@ class Posterior:
         for conditional, best in zip(self._conditional, self._best, strict=True):
             joint *= conditional[best]
         return float(joint.sum())
-
-    def runs_to_rule_out(self, confidence: float, limit: int = 200) -> int:
-        """How many passes in a row a bad build is unlikely to give."""
-        luck = (1 - RATES) ** np.arange(1, limit + 1)[:, None] @ self._rate_weight
-        return min(int((luck > 1 - confidence).sum()) + 1, limit)
 
     def likeliest_bad(self) -> list[bool]:
         bad = [True] * self._count

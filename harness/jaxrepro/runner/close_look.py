@@ -1,0 +1,72 @@
+"""A run whose record also has native stacks, if it hangs or crashes."""
+
+import contextlib
+import tempfile
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from jaxrepro.endings import Kind, Outcome
+from jaxrepro.environments.spec import EnvSpec
+from jaxrepro.errors import Cancelled
+from jaxrepro.runner.debuggers import NO_PTRACE, Look, gdb_wrapper, look_at
+from jaxrepro.runner.job import Job
+from jaxrepro.runner.probe import Probe
+from jaxrepro.runner.record import Record
+from jaxrepro.runner.run import run_job
+from jaxrepro.runner.watch import Watched
+from jaxrepro.verdict.deadlock import activity_of
+from jaxrepro.verdict.native import parse_gdb
+from jaxrepro.verdict.samples import Activity
+
+GDB_TRIES = 3
+GDB_START_S = 60
+
+
+def _add_crash_stacks(record: Record, job: Job, stop: threading.Event) -> str:
+    """Crash it again under gdb. Returns what would give more, if that gave nothing."""
+    with tempfile.TemporaryDirectory(prefix="jaxrepro-") as folder:
+        log = Path(folder, "gdb.txt")
+        if (wrapper := gdb_wrapper(log)) is None:
+            return "Install gdb to get the native stack of the crash."
+        slower = job.with_overrides(timeout_s=job.limits.timeout_s + GDB_START_S)
+        for _ in range(GDB_TRIES):
+            log.unlink(missing_ok=True)
+            output = run_job(slower, stop, probe=Probe(wrapper, {"SHELL": "/bin/sh"}))["output"]
+            if native := parse_gdb(log.read_text(errors="replace") if log.exists() else ""):
+                record["native"] = native
+                return ""
+            if "ptrace" in output:
+                return NO_PTRACE
+    return "No native stack: under gdb, which follows only the first process, it did not crash."
+
+
+def run_and_look(
+    job: Job,
+    stop: threading.Event,
+    on_build: Callable[[EnvSpec], None] = lambda spec: None,
+    probe: Probe | None = None,
+) -> Record:
+    """Where native stacks cannot be had, the record's last note says what would give them."""
+    looks: list[tuple[Look, Activity]] = []
+
+    def on_stuck(watched: Watched) -> None:
+        if watched.stopped_for != "memory" and watched.pids:  # it must not go on growing
+            activity = activity_of(list(watched.samples), watched.pids[0])
+            with contextlib.suppress(Cancelled):
+                looks.append((look_at(watched.pids, stop), activity))
+
+    record, advice = run_job(job, stop, on_build, replace(probe or Probe(), on_stuck=on_stuck)), ""
+    for look, activity in looks:
+        # pystack and faulthandler looked at different moments.
+        both = filter(None, (look.python, record["stacks"]))
+        lines = {tuple(frame["line"] for frame in stacks[0]["frames"]) for stacks in both}
+        moved = record["kind"] == Kind.BUSY and len(lines) > 1
+        record["native"], record["main_thread"] = look.native, "moving" if moved else activity
+        advice = look.advice
+    if record["outcome"] is Outcome.CRASH and record["kind"] != Kind.MEMORY:
+        with contextlib.suppress(Cancelled):
+            advice = _add_crash_stacks(record, job, stop)
+    record["notes"] += filter(None, [advice])
+    return record

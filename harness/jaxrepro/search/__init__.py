@@ -1,0 +1,1 @@
+"""Vary something, judge each run, decide what to run next. See docs/architecture.md."""

@@ -1,0 +1,1 @@
+"""What varies. An axis is a list of jobs, and a candidate is an index into it."""

@@ -1,0 +1,203 @@
+"""Run searches. The driver owns the budget, the reuse of stored runs, batching and cancelling."""
+
+import math
+import statistics
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from jaxrepro.environments.cache import built_names
+from jaxrepro.environments.spec import EnvSpec
+from jaxrepro.errors import CannotInstall, JaxreproError
+from jaxrepro.runner.job import Job
+from jaxrepro.runner.probe import Probe
+from jaxrepro.runner.record import Record
+from jaxrepro.runner.recording import scrubber_for
+from jaxrepro.search.oracles.base import Result
+from jaxrepro.search.patience import Patience
+from jaxrepro.search.search import Search
+from jaxrepro.sweep.executor import Done, Dropped, Ended, Event, Executor, NotRun, Task
+from jaxrepro.sweep.resume import from_scratch, stored_runs
+
+INSTALL_S, FIRST_GUESS_RUN_S = 7.0, 2.0
+TICK_S = 0.25
+# For each experiment, the searches that have it as a candidate, and where.
+_Interested = dict[tuple[str, bool], list[tuple[Search[Any], int]]]
+
+
+class OutOfBudget(Exception):
+    """Its text says which budget."""
+
+
+def _experiment(job: Job) -> tuple[str, bool]:
+    return job.key, job.alone
+
+
+@dataclass
+class Driver:
+    executor: Executor
+    listen: Callable[[Event], None]
+    max_runs: float = math.inf
+    max_seconds: float = math.inf
+    reuse: bool = False  # stored runs
+    learns_timeout: bool = False  # only where all jobs run one program
+    cores: int | None = None  # with these, it starts more runs the more they sit idle
+    # A job that cannot run for one of these reasons is a result. Any other ends the work.
+    tolerated: tuple[type[JaxreproError], ...] = (CannotInstall,)
+    patience: Patience = field(default_factory=Patience)
+    runs: int = 0
+    reused: int = 0
+    was_advancing: bool = False  # a run, when the time ran out
+    _began: float = field(default_factory=time.monotonic)
+    _sweep: str = field(default_factory=lambda: from_scratch([]).sweep)
+    _known: dict[tuple[str, bool], list[Result]] = field(default_factory=dict)
+    _flying: dict[Task, Job] = field(default_factory=dict)  # each with the job as it was asked for
+    _finished: list[tuple[float, float]] = field(default_factory=list)  # seconds, and of CPU
+
+    def run(self, *searches: Search[Any], on_result: Callable[[], None] = lambda: None) -> None:
+        """Until all are finished. Each also hears of the runs that the others ask for."""
+        interested: _Interested = defaultdict(list)
+        for search in searches:
+            self.recall(search)
+            for index, job in enumerate(search.axis):
+                interested[_experiment(job)].append((search, index))
+        try:
+            while self._schedule(searches, interested):
+                if ended := self._wait():
+                    self._take(ended, interested)
+                    on_result()
+        except (OutOfBudget, KeyboardInterrupt):
+            for ended in self._stop():  # a run that finished meanwhile still counts
+                if isinstance(ended, Done) and ended.task in self._flying:
+                    self._take(ended, interested)
+            raise
+        finally:
+            self._stop()
+            self._flying.clear()
+
+    def explain(self, job: Job, probe: Probe) -> Record:
+        """One run alone, for what the probe sees. It is not stored."""
+        self.executor.submit(Task(job, probe=probe))
+        try:
+            while (ended := self._wait()) is None:
+                pass
+        finally:
+            self._stop()
+        if isinstance(ended, NotRun):
+            raise ended.trouble
+        assert isinstance(ended, Done)
+        return ended.record
+
+    def recall(self, search: Search[Any]) -> None:
+        """Start a search from all that is known of its candidates."""
+        new = [job for job in search.axis if _experiment(job) not in self._known]
+        store, remote = self.executor.store, self.executor.is_remote
+        # A stored timing may be from another worker, and numbers compare only within one.
+        wanted = [job for job in new if self.reuse and not (remote and job.alone)]
+        stored = stored_runs(store, wanted, any_machine=remote) if store and wanted else {}
+        for job in new:
+            self._known[_experiment(job)] = list(records := stored.get(job.key, []))
+            self.reused += len(records)
+            for record in records:
+                self.patience.learn(record, job.limits.timeout_s)
+        search.restart([self._known[_experiment(job)] for job in search.axis])
+
+    def costs(self, jobs: Sequence[Job]) -> list[float]:
+        """The seconds that a run of each would take, its install included."""
+        run_s = statistics.median([wall for wall, _ in self._finished] or [FIRST_GUESS_RUN_S])
+        ready = built_names() | {job.environment.name for job in self._flying.values()}
+        to_install = (
+            isinstance(job.environment, EnvSpec) and job.environment.name not in ready
+            for job in jobs
+        )
+        return [
+            max(run_s, 0.05) + INSTALL_S * (each and not self.executor.is_remote)
+            for each in to_install
+        ]
+
+    def _width(self) -> int:
+        if self.cores is None:
+            return self.executor.slots
+        wall_s, cpu_s = map(sum, zip((1e-9, 1e-9), *self._finished[-8:], strict=True))
+        return min(round(self.cores * max(wall_s / cpu_s, 1)), self.executor.slots)
+
+    def _timeout_s(self, job: Job, *, solo: bool) -> float:
+        learned = self.patience.timeout_s(confirming=solo) if self.learns_timeout else math.inf
+        return min(learned, job.limits.timeout_s)
+
+    def _schedule(self, searches: Sequence[Search[Any]], interested: _Interested) -> bool:
+        """Cancel what is not needed, and fill the free slots. Returns whether anything runs."""
+        pending: dict[Search[Any], list[int]] = {search: [] for search in searches}
+        for task, job in self._flying.items():
+            hearers = interested[_experiment(job)]
+            for search, index in hearers:
+                pending[search].append(index)
+            # One that began before the timeout was learned is better run again.
+            limit_s = self._timeout_s(job, solo=task.solo)
+            age_s = time.monotonic() - self.executor.submitted_at[task]
+            is_overdue = limit_s < task.job.limits.timeout_s and age_s > 2 * limit_s
+            if is_overdue or (
+                not task.solo and all(s.strategy.can_do_without(i) for s, i in hearers)
+            ):
+                self.executor.cancel(task)
+        while len(self._flying) < self._width() and not any(task.solo for task in self._flying):
+            if (choice := self._next(pending)) is None:
+                break
+            if self.runs + len(self._flying) >= self.max_runs:
+                if self._flying:
+                    break
+                raise OutOfBudget(f"the budget of {self.max_runs} runs is used up")
+            job, solo = choice
+            timeout_s = self._timeout_s(job, solo=solo)
+            is_cut = timeout_s < job.limits.timeout_s
+            limited = job.with_overrides(timeout_s=timeout_s) if is_cut else job
+            task = Task(limited, self._sweep, solo or (self.executor.slots == 1 and not is_cut))
+            self.executor.submit(task)
+            self._flying[task] = job
+            for search, index in interested[_experiment(job)]:
+                pending[search].append(index)
+        return bool(self._flying)
+
+    def _next(self, pending: dict[Search[Any], list[int]]) -> tuple[Job, bool] | None:
+        """From the search with the fewest runs in flight. What must run alone goes last."""
+        lonely = None
+        for search in sorted(pending, key=lambda each: len(pending[each])):
+            candidates, solo = search.ask(1, pending[search])
+            for job in (search.axis[index] for index in candidates):
+                if not (solo or job.alone):
+                    return job, False
+                lonely = lonely or (job, True)
+        return None if self._flying else lonely
+
+    def _wait(self) -> Ended | None:
+        if time.monotonic() > self._began + self.max_seconds:
+            raise OutOfBudget(f"the budget of {self.max_seconds:g} s is used up")
+        event = self.executor.next_event(TICK_S)
+        if event and not isinstance(event, Ended):
+            self.listen(event)
+        return event if isinstance(event, Ended) else None
+
+    def _take(self, ended: Ended, interested: _Interested) -> None:
+        job = self._flying.pop(ended.task)
+        if isinstance(ended, Done):
+            result: Result = (record := ended.record)
+            self.runs += 1
+            self._finished.append((record["wall_s"] - record.get("starved_s", 0), record["cpu_s"]))
+            self.patience.learn(record, job.limits.timeout_s)
+        elif isinstance(ended, NotRun):
+            if not isinstance(trouble := ended.trouble, self.tolerated):
+                raise trouble
+            result = type(trouble)(scrubber_for(job).text(trouble.cause), trouble.next_step)
+        else:
+            return
+        self._known[_experiment(job)].append(result)
+        for search, index in interested[_experiment(job)]:
+            search.tell(index, result)
+        self.listen(ended)
+
+    def _stop(self) -> list[Ended]:
+        endings = self.executor.cancel_all()
+        self.was_advancing |= any(isinstance(e, Dropped) and e.was_advancing for e in endings)
+        return endings

@@ -1,0 +1,30 @@
+"""What every oracle offers."""
+
+from abc import ABC, abstractmethod
+from typing import Generic
+
+from jaxrepro.errors import JaxreproError
+from jaxrepro.runner.record import Record
+from jaxrepro.search.strategies.base import R
+
+Result = Record | JaxreproError  # a run, or why there was none
+
+
+class Oracle(ABC, Generic[R]):
+    @abstractmethod
+    def read(self, candidate: int, result: Result) -> R: ...
+
+    def learn(self, candidate: int, result: Result) -> bool:
+        """Sees each result before it is read. Returns whether earlier ones now read otherwise."""
+        return False
+
+    def wants_again(self) -> int | None:
+        """A candidate that it must see once more before its reading can be trusted."""
+        return None
+
+
+class WholeRun(Oracle[Result]):
+    """For a strategy that needs more of a run than good or bad."""
+
+    def read(self, candidate: int, result: Result) -> Result:
+        return result

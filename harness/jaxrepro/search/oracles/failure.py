@@ -1,0 +1,70 @@
+"""Read a run as good, bad or neither, for the one failure that is being followed."""
+
+from dataclasses import dataclass
+
+from jaxrepro.endings import Outcome
+from jaxrepro.errors import JaxreproError, UsageError
+from jaxrepro.runner.record import Record
+from jaxrepro.search.oracles.base import Oracle, Result
+from jaxrepro.search.strategies.base import Reading
+from jaxrepro.verdict.outcome import Verdict
+from jaxrepro.verdict.signature import Failure, failure_of
+
+_GRAVITY = {Outcome.HANG: 3, Outcome.CRASH: 3, Outcome.FAIL: 2, Outcome.ERROR: 1}
+_SYNTAX_ERRORS = ("SyntaxError", "IndentationError", "TabError")
+
+
+def failure_in(result: Result) -> Failure | None:
+    """Worked out afresh, so that a run stored by an older jaxrepro is read by today's rules."""
+    if isinstance(result, JaxreproError):
+        return None
+    verdict = Verdict(result["outcome"], result["kind"], result["message"])
+    return failure_of(verdict, result["stacks"])
+
+
+@dataclass
+class ThisFailure(Oracle[Reading]):
+    followed: Failure | None = None
+    picked: str | None = None  # text by which the user chose the failure; then that alone decides
+
+    def read(self, candidate: int, result: Result) -> Reading:
+        if isinstance(result, JaxreproError) or result["outcome"] is Outcome.SKIP:
+            return Reading.OTHER
+        if (failure := failure_in(result)) is None:
+            return Reading.GOOD
+        if self.picked:
+            is_it = self.picked.lower() in f"{failure}\n{result['message']}".lower()
+        else:
+            is_it = self.followed is None or self.followed.is_like(failure)
+        return Reading.BAD if is_it else Reading.OTHER
+
+
+@dataclass
+class GravestFailure(ThisFailure):
+    """Follows the gravest failure so far. Among equals, the one that the suspect shows."""
+
+    suspect: int | None = None
+    rank: tuple[int, bool] = (0, False)
+
+    @property
+    def is_mere_exception(self) -> bool:
+        """An exception is often a missing API, with the real failure elsewhere in the range."""
+        return self.rank == (_GRAVITY[Outcome.ERROR], False) and not self.picked
+
+    def learn(self, candidate: int, result: Result) -> bool:
+        if isinstance(result, JaxreproError) or (failure := failure_in(result)) is None:
+            return False
+        _refuse_syntax_error(result)
+        rank = _GRAVITY[result["outcome"]], candidate == self.suspect
+        if rank <= self.rank or (self.picked and self.read(candidate, result) is not Reading.BAD):
+            return False
+        self.followed, self.rank = failure, rank
+        return True
+
+
+def _refuse_syntax_error(record: Record) -> None:
+    if record["kind"] in _SYNTAX_ERRORS and not any(stack["frames"] for stack in record["stacks"]):
+        raise UsageError(
+            f"{record['repro']} does not parse: {record['message']}.",
+            "Correct it, and run the command again.",
+        )

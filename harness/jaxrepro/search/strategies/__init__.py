@@ -1,0 +1,1 @@
+"""What to run next. These are pure: they know candidates by index, and run nothing."""

@@ -1,0 +1,47 @@
+"""What every strategy offers, and the readings that most of them take."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import Generic, TypeVar
+
+R = TypeVar("R")  # a reading
+
+
+class Reading(Enum):
+    GOOD = auto()
+    BAD = auto()
+    OTHER = auto()  # it failed in another way, skipped, or could not be installed
+
+
+class Strategy(ABC, Generic[R]):
+    confirms_alone = False  # whether it believes only failures that also show alone
+
+    @abstractmethod
+    def ask(self, count: int, pending: Sequence[int]) -> list[int]:
+        """Up to `count` candidates to run beside the `pending` ones. It changes nothing."""
+
+    @abstractmethod
+    def tell(self, candidate: int, reading: R) -> None: ...
+
+    @abstractmethod
+    def result(self) -> object:
+        """The answer so far."""
+
+    def resume(self, readings: Sequence[Sequence[R]]) -> None:
+        """Take each candidate's earlier readings, before anything is asked."""
+        for candidate, earlier in enumerate(readings):
+            for reading in earlier:
+                self.tell(candidate, reading)
+
+    @property
+    def is_finished(self) -> bool:
+        return not self.ask(1, [])
+
+    def can_do_without(self, candidate: int) -> bool:
+        """Whether a run in flight may be cancelled."""
+        return self.is_finished
+
+    def rests_on(self) -> list[int]:
+        """The candidates whose failures the answer rests on."""
+        return []

@@ -1,0 +1,170 @@
+"""Find the steps in a number on an ordered axis.
+
+Single measurements only screen. A step counts once fresh, interleaved pairs on the two candidates
+beside it confirm it, so noise costs runs but does not make edges.
+"""
+
+import math
+import statistics
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from jaxrepro.search.strategies.base import Strategy
+from jaxrepro.search.strategies.edges import coarse_to_fine
+from jaxrepro.stats.ratios import SMALLEST_RATIO, Ratio
+
+PLAIN_RATIO = 3.0  # with a change this large in hand, the rest need not all be measured
+COARSE_SCAN = 9
+MIN_PAIRS, MAX_PAIRS = 4, 16
+LOOKS = 10  # the test is repeated after each pair, and on several candidates
+FLOOR_SHARE = 0.01
+
+
+@dataclass(frozen=True)
+class Threshold:
+    ratio: float | None = None
+    value: float | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    before: int
+    after: int
+    ratio: Ratio
+    confidence: float
+    levels: tuple[float, float]
+
+
+# Yields the candidate to measure, and is sent its value, or None if it gave none.
+Plan = Generator[int, float | None, None]
+
+
+class Steps(Strategy[float | None]):
+    """One measurement at a time, since each has the cores to itself anyway."""
+
+    def __init__(
+        self, confidence: float, threshold: Threshold, *, try_all: bool = False, floor: float = 0.0
+    ) -> None:
+        """Values under `floor` count as equal."""
+        self.untestable: set[int] = set()
+        self._steps: list[Step] = []
+        self.threshold, self._try_all, self._floor = threshold, try_all, floor
+        self.confidence = confidence
+        self._sure = 1 - (1 - confidence) / LOOKS
+        self._settled: set[tuple[int, int]] = set()
+
+    def resume(self, readings: Sequence[Sequence[float | None]]) -> None:
+        self.samples = [[value for value in each if value is not None] for each in readings]
+        self._plan = self._search()
+        self._next = next(self._plan, None)
+
+    def ask(self, count: int, pending: Sequence[int]) -> list[int]:
+        return [] if pending or self._next is None else [self._next]
+
+    def tell(self, candidate: int, reading: float | None) -> None:
+        if reading is not None:
+            self.samples[candidate].append(reading)
+        elif not self.samples[candidate]:
+            self.untestable.add(candidate)
+        try:
+            self._next = self._plan.send(reading)
+        except StopIteration:
+            self._next = None
+
+    def result(self) -> list[Step]:
+        return sorted(self._steps, key=lambda step: step.before)
+
+    def _search(self) -> Plan:
+        order = coarse_to_fine(len(self.samples))
+        while True:
+            untried = next((index for index in order if self._is_untried(index)), None)
+            if untried is not None and (len(self._measured()) < COARSE_SCAN or self._try_all):
+                yield untried
+            elif suspect := self._largest_suspect():
+                yield from self._narrow(*suspect)
+            elif untried is not None and not self._has_answer():
+                yield untried
+            else:
+                return
+
+    def level(self, index: int) -> float:
+        """Noise mostly adds, so of two samples the lower one is the better guess."""
+        return statistics.median_low(self.samples[index])
+
+    def overall_ratio(self) -> float | None:
+        """Of the newest build to the oldest, unconfirmed."""
+        measured = self._measured()
+        return self._jump(measured[0], measured[-1]).value if len(measured) > 1 else None
+
+    def least_ratio(self) -> float:
+        """The smallest ratio worth reporting. It rises with the range's spread, so that a large
+        step hides small ones."""
+        if self.threshold.ratio:
+            return self.threshold.ratio
+        levels = [self._positive(self.level(index)) for index in self._measured()] or [1.0]
+        return max(SMALLEST_RATIO, math.sqrt(math.sqrt(max(levels) / min(levels))))
+
+    def _measured(self) -> list[int]:
+        return [i for i, values in enumerate(self.samples) if values and i not in self.untestable]
+
+    def _is_untried(self, index: int) -> bool:
+        return not self.samples[index] and index not in self.untestable
+
+    def _has_answer(self) -> bool:
+        if self.threshold != Threshold():
+            return bool(self._steps)
+        return any(step.ratio.is_change(PLAIN_RATIO) for step in self._steps)
+
+    def _positive(self, value: float) -> float:
+        """A leak's healthy value is about zero, which has no ratio to anything."""
+        everything = [each for values in self.samples for each in values]
+        if min(everything) > self._floor:
+            return value
+        return max(value, self._floor, FLOOR_SHARE * max(map(abs, everything)), 1e-300)
+
+    def _jump(self, low: int, high: int) -> Ratio:
+        return Ratio(math.log(self._positive(self.level(high)) / self._positive(self.level(low))))
+
+    def _differ(self, low: int, high: int) -> bool:
+        if (limit := self.threshold.value) is not None:
+            return (self.level(low) > limit) != (self.level(high) > limit)
+        return self._jump(low, high).is_change(self.least_ratio())
+
+    def _largest_suspect(self) -> tuple[int, int] | None:
+        pairs = [
+            p for p in pairwise(self._measured()) if p not in self._settled and self._differ(*p)
+        ]
+        return max(pairs, key=lambda pair: abs(self._jump(*pair).log_mean), default=None)
+
+    def _narrow(self, low: int, high: int) -> Plan:
+        inside = [index for index in range(low + 1, high) if self._is_untried(index)]
+        higher = max(low, high, key=self.level)
+        if len(self.samples[higher]) == 1 and not self._jump(low, high).is_change(PLAIN_RATIO):
+            if (yield higher) is None:
+                self.untestable.add(higher)
+        elif inside:
+            yield inside[len(inside) // 2]
+        else:
+            yield from self._confirm(low, high)
+            self._settled.add((low, high))
+
+    def _confirm(self, low: int, high: int) -> Plan:
+        pairs: list[tuple[float, float]] = []
+        for turn in range(MAX_PAIRS):
+            values = {}
+            for index in (high, low) if turn % 2 else (low, high):
+                values[index] = yield index
+            if (old := values[low]) is not None and (new := values[high]) is not None:
+                pairs.append((old, new))
+            if len(pairs) < MIN_PAIRS:
+                continue
+            ratio = Ratio.of_pairs(*([self._positive(p[side]) for p in pairs] for side in (0, 1)))
+            least = self.least_ratio() if self.threshold.value is None else 1.0
+            if not self._differ(low, high) or not ratio.is_change(math.sqrt(least)):
+                return
+            if ratio.is_change(least, self._sure):
+                confidence = 1 - (1 - ratio.sureness(least)) * LOOKS
+                levels = self.level(low), self.level(high)
+                self._steps.append(Step(low, high, ratio, confidence, levels))
+                return

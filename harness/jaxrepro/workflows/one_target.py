@@ -1,0 +1,43 @@
+"""A request about one program, which a search will run in many ways."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from jaxrepro.corpus.facts import Config
+from jaxrepro.corpus.targets import Target
+from jaxrepro.machine import usable_cores
+from jaxrepro.runner.job import Job
+from jaxrepro.search.driver import Driver
+from jaxrepro.sweep.plan import select_configs
+from jaxrepro.workflows.installations import one_installation
+from jaxrepro.workflows.request import Listener, Request
+
+MAX_RUNS_PER_CORE = 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class OneTargetRequest(Request):
+    target: Target
+    config: str | None = None
+
+    @property
+    def chosen_config(self) -> Config:
+        name = self.target.facts.configs[0].name if self.config is None else self.config
+        return select_configs([self.target], [name], named_by_user=True).chosen[0][1]
+
+    @contextmanager
+    def driver(self, listen: Listener, **settings: Any) -> Iterator[Driver]:
+        """One that learns the timeout, and fills the cores that stuck runs leave idle."""
+        cores = None if self.jobs or self.scheduler else usable_cores()
+        slots = cores and MAX_RUNS_PER_CORE * cores
+        with self.executor(self.writable_store(listen), slots) as executor:
+            yield Driver(executor, listen, learns_timeout=True, cores=cores, **settings)
+
+    def job_in(self, version: str | None, python: str | None) -> Job:
+        installation = one_installation(version, python, self.overrides)
+        uses_it = self.target.facts.uses_jax or python
+        return Job(
+            self.target, installation if uses_it else None, self.chosen_config, self.overrides
+        )

@@ -1,0 +1,101 @@
+"""Run a list of jobs that is known beforehand: `jaxrepro run`, `jaxrepro time` and asv."""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from jaxrepro.corpus.facts import Config
+from jaxrepro.corpus.targets import Target, load_corpus, load_timings
+from jaxrepro.errors import Trouble, UsageError
+from jaxrepro.sweep.executor import Done, Ended, Executor, NotRun, Task
+from jaxrepro.sweep.plan import founding_first, plan_jobs, select_configs, shard_of
+from jaxrepro.sweep.resume import Remainder, from_scratch, remainder
+from jaxrepro.workflows.installations import chosen_installations
+from jaxrepro.workflows.request import Listener, Request
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepRequest(Request):
+    targets: list[Target]  # with none, the corpus or the timings
+    alone: bool = False
+    spec: str | None = None
+    python: str | None = None
+    jaxlib: str | None = None
+    source: str | None = None
+    configs: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()
+    repeat: int = 1
+    shard: str | None = None
+    resume: bool = False
+
+
+@dataclass
+class Sweep:
+    runs: list[Done] = field(default_factory=list)  # by target and configuration, then by release
+    not_run: list[NotRun] = field(default_factory=list)
+    left_out: list[tuple[Target, Config]] = field(default_factory=list)
+    seconds: float = 0.0
+    interrupted: bool = False
+
+
+def run_plan(executor: Executor, plan: Remainder, listen: Listener) -> Sweep:
+    began, answer = time.monotonic(), Sweep([Done(Task(job), record) for job, record in plan.done])
+    try:
+        with closing(executor.run(plan.to_run, plan.sweep)) as events:
+            for event in events:
+                if isinstance(event, Done):
+                    answer.runs.append(event)
+                elif isinstance(event, NotRun):
+                    answer.not_run.append(event)
+                listen(event)
+    except KeyboardInterrupt:
+        answer.interrupted, left = True, Counter(map(id, plan.to_run))
+        ended: list[Ended] = [*answer.runs[len(plan.done) :], *answer.not_run]
+        left.subtract(id(event.job) for event in ended)
+        for job in {id(job): job for job in plan.to_run}.values():
+            answer.not_run += [NotRun(Task(job), Trouble("It was interrupted."))] * left[id(job)]
+    answer.seconds = time.monotonic() - began
+    return answer
+
+
+def sweep(
+    request: SweepRequest,
+    listen: Listener,
+    on_plan: Callable[[Remainder], None] = lambda plan: None,
+) -> Sweep:
+    if request.overrides.args and not request.targets:
+        raise UsageError("There are arguments after `--`, but no script.", "Name it before `--`.")
+    if request.repeat < 1:
+        raise UsageError("--repeat must be at least 1.", "Leave it out for the default.")
+    selection = select_configs(
+        request.targets or (load_timings() if request.alone else load_corpus()),
+        request.configs,
+        request.tags,
+        request.include,
+        named_by_user=bool(request.targets),
+    )
+    installations = chosen_installations(
+        request.spec, request.python, request.overrides, request.jaxlib, request.source
+    )
+    planned = plan_jobs(
+        selection.chosen, installations, request.overrides, request.repeat, alone=request.alone
+    )
+    rows = {(id(t), config.name): index for index, (t, config) in enumerate(selection.chosen)}
+    order = {
+        id(job): (rows[id(job.target), job.stated.name], index) for index, job in enumerate(planned)
+    }
+    planned = planned if request.shard is None else shard_of(planned, request.shard)
+    planned = planned if request.targets else founding_first(planned)
+    store, anywhere = request.writable_store(listen), request.scheduler is not None
+    plan = (
+        remainder(store, planned, any_machine=anywhere) if request.resume else from_scratch(planned)
+    )
+    on_plan(plan)
+    with request.executor(store) as executor:
+        answer = run_plan(executor, plan, listen)
+    answer.runs.sort(key=lambda run: order[id(run.job)])
+    answer.left_out = selection.left_out
+    return answer

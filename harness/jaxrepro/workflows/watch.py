@@ -1,0 +1,126 @@
+"""What got worse in a new release: run it beside the release before, now."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from packaging.version import Version
+
+from jaxrepro.corpus.targets import Target, load_corpus, load_timings
+from jaxrepro.errors import CannotRun, JaxreproError, UsageError
+from jaxrepro.history.compare import BugChange, Comparison, TimingChange, compare
+from jaxrepro.history.load import load_matrix
+from jaxrepro.history.matrix import Matrix
+from jaxrepro.machine import this_machine
+from jaxrepro.releases.refresh import refreshed
+from jaxrepro.releases.spec import select
+from jaxrepro.releases.table import Build, load_table, save_table, writable_table
+from jaxrepro.runner.job import Job
+from jaxrepro.search.driver import Driver
+from jaxrepro.search.oracles.base import Result, WholeRun
+from jaxrepro.search.search import Search
+from jaxrepro.search.strategies.quota import Repeat
+from jaxrepro.store.files import history_store
+from jaxrepro.sweep.executor import Notice
+from jaxrepro.sweep.plan import TIMING_SAMPLES, plan_jobs, select_configs
+from jaxrepro.workflows.request import Listener, Request
+
+
+@dataclass(frozen=True, kw_only=True)
+class WatchRequest(Request):
+    targets: list[Target]  # with none, the corpus and the timings
+    spec: str | None = None
+    refresh: bool = True
+
+
+@dataclass
+class Watch:
+    newest: str
+    comparisons: list[tuple[str, str, Comparison]] = field(default_factory=list)  # old, new
+    troubles: list[JaxreproError] = field(default_factory=list)
+
+    @property
+    def worse(self) -> int:
+        return sum(
+            len(worse_bugs(each)) + len(worse_timings(each)) for *_, each in self.comparisons
+        )
+
+
+def unseen_releases(history: Matrix, releases: Sequence[Build]) -> list[Build]:
+    """Those on which most of the corpus has not run; with no history at all, the newest."""
+    rows = [row for row in history.rows if row.target and not row.variant]
+    counts = {r.version: sum(r.version in row.cells for row in rows) for r in releases}
+    most = max(counts.values())
+    seen = [release for release in releases if counts[release.version] > most / 2]
+    if not seen:
+        return [releases[-1]]
+    # A patch of an older series is new too, if it came out after what was seen last.
+    last_day, newest = max(release.uploaded for release in seen), Version(seen[-1].version)
+    return [
+        release
+        for release in releases[1:]
+        if release not in seen
+        and (release.uploaded > last_day or Version(release.version) > newest)
+    ]
+
+
+def worse_bugs(result: Comparison) -> list[BugChange]:
+    return [bug for bug in result.bugs if bug.change in ("comes", "differs")]
+
+
+def worse_timings(result: Comparison) -> list[TimingChange]:
+    return [timing for timing in result.timings if timing.ratio > 1 and timing.row.is_timing]
+
+
+def _compare_now(
+    driver: Driver, targets: list[Target], jobs: list[Job], old: str, new: str, answer: Watch
+) -> Comparison:
+    """Stored runs do not count, being from another day. Whatever looks worse is run again."""
+    totals = [TIMING_SAMPLES if job.alone else 1 for job in jobs]
+    search: Search[Repeat[Result]] = Search(
+        jobs, WholeRun(), lambda _: Repeat(len(jobs), lambda _: totals)
+    )
+
+    def run_and_compare() -> Comparison:
+        driver.run(search)
+        matrix = Matrix(targets).extend(r for i in range(len(jobs)) for r in search.records(i))
+        return compare(matrix, old, new, this_machine()["id"])
+
+    first = run_and_compare()
+    doubted = [bug.row for bug in worse_bugs(first)] + [each.row for each in worse_timings(first)]
+    names = {(row.repro, row.config_name) for row in doubted}
+    for index, job in enumerate(jobs):
+        totals[index] += TIMING_SAMPLES * ((job.target.name, job.stated.name) in names)
+    result = run_and_compare()
+    answer.troubles += [
+        r for found in search.results for r in found if isinstance(r, JaxreproError)
+    ]
+    return result
+
+
+def watch(request: WatchRequest, listen: Listener) -> Watch:
+    table, store = load_table(), request.writable_store(listen)
+    if request.refresh and (newer := refreshed(table, lambda text: listen(Notice(text)))) != table:
+        save_table(table := newer, writable_table())
+    releases, answer = table.releases, Watch(table.releases[-1].version)
+    if request.spec is None:
+        unseen = unseen_releases(load_matrix(history_store(request.results)), releases)
+    else:
+        unseen = select(table, request.spec)
+    if releases[0] in unseen:
+        raise UsageError(
+            f"No release comes before {releases[0].version}.", "Give --jax a later one."
+        )
+    targets = [t for t in request.targets or (*load_corpus(), *load_timings()) if t.facts.uses_jax]
+    chosen = select_configs(targets, named_by_user=bool(request.targets)).chosen
+    with request.executor(store) as executor:
+        driver = Driver(executor, listen, tolerated=(CannotRun,))
+        for release in unseen:
+            old, new, jobs = releases[releases.index(release) - 1].version, release.version, []
+            for target, config in chosen:
+                wanted = {old, new, *(cost.control for cost in config.costs)}
+                builds = [each for each in releases if each.version in wanted]
+                jobs += plan_jobs([(target, config)], builds, request.overrides)
+            answer.comparisons.append(
+                (old, new, _compare_now(driver, targets, jobs, old, new, answer))
+            )
+    return answer

@@ -1,0 +1,110 @@
+"""The driver: runs side by side, failures confirmed alone, a learned timeout, honest budgets."""
+
+import sys
+from contextlib import closing
+
+from conftest import HERE
+from jaxrepro.corpus.targets import load_script
+from jaxrepro.environments.environment import existing_environment
+from jaxrepro.runner.job import Job
+from jaxrepro.sweep.pool import Pool
+from test_bisect import PRELUDE, RANGE, bisect, edges
+
+BROKE_IN_33 = [("0.4.31", "0.4.33", "broke")]
+# A second run at the same time cannot get the lock.
+IS_CROWDED = """
+import fcntl
+def is_crowded():
+    try: fcntl.flock(os.open("lock", os.O_CREAT), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError: return True
+    time.sleep(0.3)
+"""
+
+
+def test_runs_that_disturb_each_other_make_no_edge(jaxrepro):
+    body = IS_CROWDED + "assert not is_crowded() and jax < 33"
+    assert edges(bisect(jaxrepro, body, *RANGE, "--jobs", 3, "--no-blame")) == BROKE_IN_33
+    healthy = bisect(jaxrepro, IS_CROWDED + "assert not is_crowded()", *RANGE, "--jobs", 3)
+    assert healthy["status"] == "never_fails"
+    assert "did not show again alone" in healthy["notes"][0]
+
+
+def test_the_long_wait_is_paid_once(jaxrepro):
+    body = "while 30 < jax < 36: pass"
+    answer = bisect(jaxrepro, body, *RANGE, "--timeout", 8, "--jobs", 1, "--no-blame")
+    assert edges(answer) == [("0.4.30", "0.4.31", "broke"), ("0.4.35", "0.4.36", "fixed")]
+    limits = [record["timeout_s"] for record in jaxrepro.stored() if record["outcome"] == "hang"]
+    assert (limits[0], limits.count(8)) == (8, 1)
+    assert "It is a hang, not a slowdown" in answer["notes"][0]
+
+
+def test_a_slow_release_beside_a_hang_is_not_taken_for_it(jaxrepro):
+    body = "time.sleep(0.5); time.sleep(99 if jax > 30 else 4.2 * (jax == 30))"
+    answer = bisect(
+        jaxrepro, body, "--jax", "0.4.29..0.4.31", "--timeout", 9, "--jobs", 1, "--no-blame"
+    )
+    assert edges(answer) == [("0.4.30", "0.4.31", "broke")]
+
+
+def test_a_list_says_what_it_left_out(jaxrepro):
+    answer = bisect(jaxrepro, "assert jax < 33", "--jax", "0.4.30,0.4.35", "--no-blame")
+    assert answer["summary"] == "Broke between jax 0.4.30 and 0.4.35"
+    assert answer["changes"][0]["left_out"] == ["0.4.31", "0.4.33", "0.4.34"]
+    assert "left out 3 releases" in answer["markdown"]
+
+
+def test_out_of_budget_a_slower_release_is_not_good_and_not_noise(jaxrepro):
+    body = "print(f'METRIC cost={8 if jax > 31 else 1}')"
+    answer = bisect(jaxrepro, body, *RANGE, "--metric", "cost", "--max-runs", 3, status=1)
+    assert (answer["good"], len(answer["undecided"])) == ([], 3)
+    assert "noise" not in answer["markdown"]
+
+
+def test_higher_is_better(jaxrepro):
+    body = "print(f'METRIC rate={1 if jax > 31 else 8}')"
+    flags = ("--jax", "0.4.30..0.4.34", "--metric", "rate", "--no-blame")
+    assert edges(bisect(jaxrepro, body, *flags, "--higher-is-better")) == BROKE_IN_33
+    assert edges(bisect(jaxrepro, body, *flags)) == [("0.4.31", "0.4.33", "fixed")]
+
+
+def test_a_number_is_blamed_on_jax_or_jaxlib(jaxrepro):
+    body = "print(f'METRIC cost={8 if jax > 29 else 1}')"
+    (change,) = bisect(jaxrepro, body, "--jax", "0.4.29..0.4.30", "--metric", "cost")["changes"]
+    assert change["blame"] == "jax"
+
+
+def test_thorough_finds_a_second_window_and_fresh_ignores_the_store(jaxrepro):
+    body = "assert jax not in (29, 36)"
+    flags = (*RANGE, "--no-blame", "--thorough")
+    answer = bisect(jaxrepro, body, *flags)
+    assert (answer["bad"], answer["not_run"]) == (["0.4.29", "0.4.36"], [])
+    assert bisect(jaxrepro, body, *flags)["runs"] == 0
+    fresh = bisect(jaxrepro, body, *flags, "--fresh")
+    assert (fresh["reused"], edges(fresh)) == (0, edges(answer))
+
+
+def test_max_time_ends_runs_in_flight_and_a_pipe_shows_progress(jaxrepro):
+    script = jaxrepro.script(PRELUDE + "time.sleep(99)")
+    result = jaxrepro("bisect", script, *RANGE, "--max-time", 12, "--json", status=1)
+    (answer,) = result.lines
+    assert (answer["status"], answer["good"], answer["bad"]) == ("unfinished", [], [])
+    assert "12 s is used up" in answer["notes"][0]
+    assert "still at script.py" in result.stderr
+
+
+def test_triage_repeats_an_exception_once_and_lists_what_it_did_not_try(jaxrepro):
+    (found,) = jaxrepro("triage", jaxrepro.script("1 / 0"), *HERE, "--json", status=0).lines
+    assert (found["runs"], found["failures"]) == (2, 2)
+    slow_cure = "import os, time; time.sleep(99 * ('OMP_NUM_THREADS' in os.environ)); os.abort()"
+    flags = (jaxrepro.script(slow_cure), *HERE, "--max-time", 10, "--json")
+    (found,) = jaxrepro("triage", *flags, status=0).lines
+    assert (found["tried"], found["not_tried"]) == ({}, ["one_blas_thread"])
+    assert any(note.startswith("Time ran out after 10 s") for note in found["notes"])
+
+
+def test_a_pool_that_was_closed_early_can_be_used_again(jaxrepro):
+    script = load_script(jaxrepro.folder / jaxrepro.script("pass"), "script")
+    jobs, pool = [Job(script, existing_environment(sys.executable))] * 4, Pool(None, 2)
+    with closing(pool.run(jobs)) as events:
+        next(events)
+    assert [event.record["outcome"] for event in pool.run(jobs)] == ["pass"] * 4
