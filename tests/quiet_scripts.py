@@ -119,7 +119,7 @@ _JAX_BODIES = {
     """,
     "two_threads_one_trace": """
         slow = jax.jit(lambda x: (time.sleep(2.5), x + 1)[1])
-        aside(lambda: slow(big)); time.sleep(0.3); slow(big).block_until_ready()
+        threading.Thread(target=slow, args=[big]).start(); time.sleep(0.3); slow(big)
     """,
     "worker_trains": """
         with futures.ThreadPoolExecutor() as pool:

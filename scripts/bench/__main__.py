@@ -28,8 +28,10 @@ MEASUREMENTS: list[Callable[[], Iterator[Figure]]] = [
     bisecting.false_edges,
     bisecting.pad_commit,
     triaging.callback_triage,
+    triaging.spinning_triage,
     triaging.matching,
     triaging.guard_cost,
+    calibration.rounds,
     calibration.calibration,
 ]
 VERDICTS = {True: "met", False: "MISSED", None: "not measured"}

@@ -1,6 +1,7 @@
 """Figures for `jaxrepro bisect` on real releases."""
 
 import os
+import statistics
 from collections.abc import Iterator
 from typing import Any
 
@@ -77,10 +78,11 @@ def against_git_bisect() -> Iterator[Figure]:
         )
     assert "release 0.4.33" in theirs.stdout.partition("is the first bad commit")[2]
     assert edges(ours.lines[0]) == "0.4.31 broke 0.4.33"
-    measured = speed_up(ours.seconds, theirs.seconds)
-    yield Figure(
-        "One edge, against git bisect run", measured, "3x", theirs.seconds >= 3 * ours.seconds
-    )
+    measured, met = speed_up(ours.seconds, theirs.seconds), theirs.seconds >= 4 * ours.seconds
+    yield Figure("One edge, against git bisect run", measured, "4x", met)
+    healthy = built("0.4.31")["0.4.31"], corpus_files()[CALLBACK]
+    runs = ours.seconds / statistics.median(timed(*healthy).seconds for _ in range(7))
+    yield Figure("The same, in healthy runs of the script in a row", f"{runs:.1f}", "9", runs <= 9)
 
 
 def flaky_edge() -> Iterator[Figure]:

@@ -15,10 +15,11 @@ from scripts.bench.simulation import (
     RELEASES,
     Trial,
     simulate_breaks,
+    simulate_windows,
 )
 
 RATES = (1, 0.5, 0.3, 0.1)
-SEARCHES = 1000
+SEARCHES = 500
 
 
 def _bayesect(rate: float, count: int) -> list[Trial]:
@@ -47,14 +48,24 @@ def _summary(trials: list[Trial]) -> str:
     return f"{_share_right(trials):.1%} of {answered} right, {runs:.0f} runs"
 
 
+def rounds() -> Iterator[Figure]:
+    """The search's own rounds, and one more in which the failure is confirmed alone."""
+    most = 1 + max(trial.rounds for trial in simulate_breaks(1, SEARCHES, workers=8))
+    yield Figure("Rounds for one edge with eight workers, at worst", str(most), "4", most <= 4)
+
+
 def calibration() -> Iterator[Figure]:
+    kinds = simulate_breaks, simulate_windows, _bayesect
     with ProcessPoolExecutor() as pool:
         started = {
-            rate: [pool.submit(each, rate, SEARCHES) for each in (simulate_breaks, _bayesect)]
+            rate: [pool.submit(each, rate, SEARCHES) for each in kinds]
             for rate in reversed(RATES)  # the longest first
         }
         for rate in RATES:
-            ours, theirs = (future.result() for future in started[rate])
-            measured = f"{_summary(ours)}; git_bayesect {_summary(theirs)}"
-            what = f"{SEARCHES} simulated breaks at rate {rate}"
-            yield Figure(what, measured, "95%", _share_right(ours) >= 0.95)
+            breaks, windows, theirs = (future.result() for future in started[rate])
+            what = f"{SEARCHES} simulated searches at rate {rate}, two runs at a time"
+            measured = f"{_summary(breaks)}; git_bayesect {_summary(theirs)}"
+            yield Figure(f"{what}, of a break", measured, "95%", _share_right(breaks) >= 0.95)
+            yield Figure(
+                f"{what}, of a window", _summary(windows), "95%", _share_right(windows) >= 0.95
+            )

@@ -67,6 +67,18 @@ def jaxrepro(verb: str, *args: object) -> Timed:
         return timed(BIN / "jaxrepro", verb, "--json", "--results", folder, *args)
 
 
+@contextlib.contextmanager
+def first_release() -> Iterator[tuple[object, ...]]:
+    """The command line of cff42e0's jaxrepro, from this clone's history."""
+    with scratch() as folder:
+        subprocess.run(f"git archive cff42e0 | tar -xC {folder}", shell=True, cwd=ROOT, check=True)
+        timed(sys.executable, "-m", "compileall", "-q", folder / "harness")
+        start = (
+            f"import sys; sys.path.insert(0, {str(folder / 'harness')!r}); import jaxrepro.__main__"
+        )
+        yield sys.executable, "-c", start
+
+
 def speed_up(ours: float, theirs: float) -> str:
     return f"{theirs / ours:.1f}x ({ours:.0f} s against {theirs:.0f} s)"
 

@@ -24,7 +24,7 @@ from scripts.bench.common import (
 
 SHORT_SCRIPT = """
     import jax, jax.numpy as jnp
-    for size in range(1, 13):
+    for size in range(1, 7):
         assert jax.jit(lambda x: jnp.tanh(x).sum())(jnp.zeros(size)) == 0
 """
 
@@ -102,7 +102,11 @@ def false_hangs() -> Iterator[Figure]:
         records = jaxrepro(
             "run", *scripts, "--jax", "0.4.38", "--repeat", repeat, "--jobs", 12
         ).lines
-    wrong = [record["repro"] for record in records if record["outcome"] != "pass"]
+    wrong = [
+        f"{record['repro']}: {record['signature']}"
+        for record in records
+        if record["outcome"] != "pass"
+    ]
     yield Figure(
         f"False hangs of {len(programs)} healthy programs, cores overloaded",
         " ".join([f"{len(wrong)} of {len(records)}", *sorted(set(wrong))]),

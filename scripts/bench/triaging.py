@@ -1,17 +1,31 @@
 """Figures for `jaxrepro triage` and `jaxrepro guard`."""
 
 import statistics
-import subprocess
-import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
-from jaxrepro.corpus.targets import load_corpus
+from jaxrepro.corpus.source import split_off_block
+from jaxrepro.corpus.targets import corpus_files, load_corpus
 from jaxrepro.store.files import Store
 from jaxrepro.triage.known import known_bugs, stored_failures
-from scripts.bench.common import BIN, CALLBACK, ROOT, Figure, built, jaxrepro, scratch, timed, write
+from scripts.bench.bisecting import edges
+from scripts.bench.common import (
+    BIN,
+    CALLBACK,
+    ROOT,
+    Figure,
+    built,
+    first_release,
+    jaxrepro,
+    scratch,
+    speed_up,
+    timed,
+    write,
+)
 
+SPINNING, SPINS_ON = "expi_mixed_sizes", "0.4.38"
 JITTED_CALLS = """
     import time, jax
     step, x = jax.jit(lambda v: v + 1), jax.numpy.zeros(8)
@@ -24,29 +38,36 @@ JITTED_CALLS = """
 """
 
 
+def _triage_both(*args: object) -> list[tuple[float, dict[str, Any]]]:
+    """The seconds and the answer of today's triage, then of cff42e0's."""
+    found = []
+    with first_release() as released:
+        for command in ((BIN / "jaxrepro",), released):
+            with scratch() as folder:
+                run = timed(*command, "triage", *args, "--json", "--results", "store", cwd=folder)
+                found.append((run.seconds, run.lines[0]))
+                print(run.lines[0]["summary"], edges(run.lines[0]), run.lines[0]["tried"])
+    return found
+
+
 def callback_triage() -> Iterator[Figure]:
     built("0.4.18..0.12.1")
+    (ours, answer), (theirs, _) = _triage_both(CALLBACK, "--jax", "0.4.38")
+    is_right = edges(answer) == "0.4.31 broke 0.4.33, 0.5.0 fixed 0.5.1" and answer["workarounds"]
+    met = bool(is_right) and theirs >= 2 * ours
+    yield Figure("Triage of the callback, against cff42e0", speed_up(ours, theirs), "2x", met)
+
+
+def spinning_triage() -> Iterator[Figure]:
+    """A reproducer as a user would bring it: with no metadata, and so no timeout of its own."""
+    built("0.4.18..0.12.1")
     with scratch() as folder:
-        command = [
-            str(BIN / "jaxrepro"),
-            "triage",
-            CALLBACK,
-            "--jax",
-            "0.4.38",
-            "--results",
-            "results",
-        ]
-        began, first = time.perf_counter(), float("inf")
-        with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as triage:
-            for line in triage.stdout or ():
-                print(line, end="")
-                if "A callback is waiting" in line:
-                    first = min(first, time.perf_counter() - began)
-        total = time.perf_counter() - began
-    met = triage.returncode == 0 and first <= 15 and total <= 240
-    yield Figure(
-        "Triage of the callback", f"diagnosis {first:.0f} s, all {total:.0f} s", "15 s, 240 s", met
-    )
+        source = split_off_block(corpus_files()[SPINNING].read_text())[1]
+        both = _triage_both(write(folder / "spins.py", source), "--jax", SPINS_ON)
+    (ours, answer), (theirs, _) = both
+    measured = f"{speed_up(ours, theirs)}; {edges(answer)}"
+    met = len(answer["changes"]) == 2 and theirs >= 4 * ours
+    yield Figure("Triage of a hang that spins, against cff42e0", measured, "4x", met)
 
 
 def _matches(script: Path) -> tuple[str, list[str]]:

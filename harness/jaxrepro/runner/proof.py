@@ -18,9 +18,10 @@ from jaxrepro.runner.pystack import python_frames
 from jaxrepro.runner.sampler import take_sample
 from jaxrepro.verdict.deadlock import all_are_stuck, is_stuck
 from jaxrepro.verdict.samples import Sample, ThreadSample, Wait
-from jaxrepro.verdict.stacks import is_callback_entry, is_in_jax
+from jaxrepro.verdict.stacks import Frame, is_callback_entry, is_in_jax
 
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.5, 20.0
+_ASLEEP = {Wait.ON_TREE, Wait.TIMER, Wait.OUTSIDE}
 
 
 def living_processes(sample: Sample) -> list[int]:
@@ -31,6 +32,15 @@ def who_waits(view: NativeView, thread: ThreadSample) -> Code | None:
     if thread.wait is Wait.XLA_TIMER:
         return Code.XLA
     return view.who_waits(thread.stack_pointer) if thread.stack_pointer else None
+
+
+def _is_whole(frames: list[Frame]) -> bool:
+    """A stack that is read while its thread runs can be cut short."""
+    return bool(frames) and frames[-1]["function"] in (
+        "_bootstrap",
+        "<module>",
+        "_run_module_as_main",
+    )
 
 
 @dataclass(frozen=True)
@@ -51,8 +61,15 @@ class _XlaStandstill:
         frames = python_frames(self.pid) if self.needs_python_stacks else {}
         callback_waits = any(is_callback_entry(f) for t in self.in_xla for f in frames.get(t, ()))
         return (self.pid in self.in_xla or callback_waits) and all(
-            tid in frames and not any(map(is_in_jax, frames[tid]))
+            _is_whole(frames.get(tid, [])) and not any(map(is_in_jax, frames[tid]))
             for tid in self.maybe_called_by_xla
+        )
+
+    def lasts(self, samples: Sequence[Sample]) -> bool:
+        """A thread that is on its way out of JAX has no Python frame there, but is not asleep."""
+        asleep = {tid for tid, thread in samples[-1].threads.items() if thread.wait in _ASLEEP}
+        return self.maybe_called_by_xla <= asleep and all(
+            is_stuck(samples, tid) for tid in self.must_stay_stuck
         )
 
 
@@ -119,8 +136,8 @@ class DeadlockProof:
                 self._pause()
                 if any(log.facts.get("uses_feeds") for log in self._read_logs()):
                     return False
-                if standstill.is_closed():
-                    since = [*samples, take_sample(pids, every_wait=True)]
-                    if all(is_stuck(since, tid) for tid in standstill.must_stay_stuck):
-                        return True
+                if standstill.is_closed() and standstill.lasts(
+                    [*samples, take_sample(pids, every_wait=True)]
+                ):
+                    return True
         return False
