@@ -25,7 +25,7 @@ from scripts.bench.common import (
     write,
 )
 
-SPINNING, SPINS_ON = "expi_mixed_sizes", "0.4.38"
+SPINNING, SPINS_ON = "high_rank_compile", "0.9.2"
 JITTED_CALLS = """
     import time, jax
     step, x = jax.jit(lambda v: v + 1), jax.numpy.zeros(8)

@@ -79,7 +79,7 @@ class Driver:
 
     def explain(self, job: Job, probe: Probe) -> Record:
         """One run alone, for what the probe sees. It is not stored."""
-        self.executor.submit(Task(job, probe=probe))
+        self.executor.submit(Task(self._limited(job, solo=False), probe=probe))
         try:
             while (ended := self._wait()) is None:
                 pass
@@ -127,6 +127,10 @@ class Driver:
         learned = self.patience.timeout_s(confirming=solo) if self.learns_timeout else math.inf
         return min(learned, job.limits.timeout_s)
 
+    def _limited(self, job: Job, *, solo: bool) -> Job:
+        timeout_s = self._timeout_s(job, solo=solo)
+        return job.with_overrides(timeout_s=timeout_s) if timeout_s < job.limits.timeout_s else job
+
     def _schedule(self, searches: Sequence[Search[Any]], interested: _Interested) -> bool:
         """Cancel what is not needed, and fill the free slots. Returns whether anything runs."""
         pending: dict[Search[Any], list[int]] = {search: [] for search in searches}
@@ -150,10 +154,8 @@ class Driver:
                     break
                 raise OutOfBudget(f"the budget of {self.max_runs} runs is used up")
             job, solo = choice
-            timeout_s = self._timeout_s(job, solo=solo)
-            is_cut = timeout_s < job.limits.timeout_s
-            limited = job.with_overrides(timeout_s=timeout_s) if is_cut else job
-            task = Task(limited, self._sweep, solo or (self.executor.slots == 1 and not is_cut))
+            limited = self._limited(job, solo=solo)
+            task = Task(limited, self._sweep, solo or (self.executor.slots == 1 and limited is job))
             self.executor.submit(task)
             self._flying[task] = job
             for search, index in interested[_experiment(job)]:

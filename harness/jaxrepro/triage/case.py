@@ -13,7 +13,7 @@ from jaxrepro.triage.cures import Trial
 from jaxrepro.triage.diagnosis import Diagnosis, Scene
 from jaxrepro.triage.known import Match
 
-Step = Literal["where", "rate", "known", "releases", "trials"]
+Step = Literal["where", "rate", "known", "releases", "trials", "module"]
 
 
 @dataclass

@@ -149,14 +149,16 @@ def triage(request: TriageRequest, listen: Listener, announce: Announce) -> Case
     with request.driver(listen, max_seconds=request.max_time, tolerated=tolerated) as driver:
         try:
             _find_failure(case, job, request.repeat, driver)
-            if case.failure and case.failure["kind"] == Kind.COMPILE:
-                case.module = extra_runs.module_in_compiler(driver, job)
             announce(case, "where" if case.scene else "rate")
             if case.runs[0]["jax"]:
                 case.environment_info = extra_runs.environment_info(driver, job)
             if case.scene:
                 driver.reuse = target.command is None  # a command has no fingerprint to go by
                 _investigate(case, job, request, builds, driver, announce)
+            # Last, since by now the timeout may have been learned.
+            if case.failure and case.failure["kind"] == Kind.COMPILE:
+                case.module = extra_runs.module_in_compiler(driver, job)
+                announce(case, "module")
         except OutOfBudget:
             case.was_advancing = driver.was_advancing
             case.notes.append(f"Time ran out after {request.max_time:g} s; --max-time gives more.")
