@@ -134,6 +134,9 @@ def _investigate(
         tell(everything=True)
         case.notes += [note for search in steps.values() for note in search.notes]
     if case.releases:
+        results = (each for found in steps["releases"].results for each in found)
+        if trouble := next((r for r in results if isinstance(r, CannotRun)), None):
+            case.notes.append(f"Not every release could be tested. {trouble.cause}")
         look_below(driver, steps["releases"], case.releases, DEFAULT_CONFIDENCE, None)
         case.notes += [note for note in case.releases.notes if note not in case.notes]
 
