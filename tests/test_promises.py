@@ -12,7 +12,8 @@ SHIPPED_RUNS = {"cff42e0": ("m48457e7", 7095)}
 
 def test_every_flag_key_and_name_of_each_release_is_still_there(jaxrepro):
     listing = [sys.executable, ROOT / "tests/public_surface.py"]
-    today = subprocess.check_output(listing, cwd=jaxrepro.folder, env=jaxrepro.env, text=True)
+    env = jaxrepro.env | {"JAXREPRO_RESULTS": str(HISTORY)}  # stored metrics name benchmarks too
+    today = subprocess.check_output(listing, cwd=jaxrepro.folder, env=env, text=True)
     for commit in SHIPPED_RUNS:
         released = (ROOT / f"tests/released/{commit}.txt").read_text()
         assert set(released.splitlines()) - set(today.splitlines()) == set()

@@ -46,7 +46,9 @@ def _triage_both(*args: object) -> list[tuple[float, dict[str, Any]]]:
             with scratch() as folder:
                 run = timed(*command, "triage", *args, "--json", "--results", "store", cwd=folder)
                 found.append((run.seconds, run.lines[0]))
-                print(run.lines[0]["summary"], edges(run.lines[0]), run.lines[0]["tried"])
+                print(
+                    f"{run.seconds:.0f} s:", edges(run.lines[0]), run.lines[0]["notes"], flush=True
+                )
     return found
 
 
@@ -59,11 +61,11 @@ def callback_triage() -> Iterator[Figure]:
 
 
 def spinning_triage() -> Iterator[Figure]:
-    """A reproducer as a user would bring it: with no metadata, and so no timeout of its own."""
+    """A reproducer as a user would bring it: with no metadata."""
     built("0.4.18..0.12.1")
     with scratch() as folder:
         source = split_off_block(corpus_files()[SPINNING].read_text())[1]
-        both = _triage_both(write(folder / "spins.py", source), "--jax", SPINS_ON)
+        both = _triage_both(write(folder / "spins.py", source), "--jax", SPINS_ON, "--timeout", 30)
     (ours, answer), (theirs, _) = both
     measured = f"{speed_up(ours, theirs)}; {edges(answer)}"
     met = len(answer["changes"]) == 2 and theirs >= 4 * ours

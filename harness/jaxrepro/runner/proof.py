@@ -20,7 +20,7 @@ from jaxrepro.verdict.deadlock import all_are_stuck, is_stuck
 from jaxrepro.verdict.samples import Sample, ThreadSample, Wait
 from jaxrepro.verdict.stacks import Frame, is_callback_entry, is_in_jax
 
-FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.5, 20.0
+FIRST_PAUSE_S, LONGEST_PAUSE_S = 1.0, 20.0
 _ASLEEP = {Wait.ON_TREE, Wait.TIMER, Wait.OUTSIDE}
 
 
@@ -100,7 +100,7 @@ class DeadlockProof:
     def __init__(self, read_logs: Callable[[], list[ProcessLog]]) -> None:
         self._read_logs = read_logs
         self._next_attempt, self._pause_s = 0.0, FIRST_PAUSE_S
-        self._last_attempt_on: object = None
+        self._standstill: object = None
 
     def holds(self, samples: Sequence[Sample]) -> bool:
         if not samples:
@@ -109,11 +109,12 @@ class DeadlockProof:
         mains = [samples[-1].threads[pid] for pid in pids if is_stuck(samples, pid)]
         # The pause is for this standstill: once a main thread has run, it is a new one.
         standstill = [main.times_run * (main.wait is Wait.ON_TREE) for main in mains]
-        if standstill != self._last_attempt_on:
-            self._next_attempt, self._pause_s = 0.0, FIRST_PAUSE_S
+        if standstill != self._standstill:
+            self._standstill, self._pause_s = standstill, FIRST_PAUSE_S
+            if self._next_attempt:  # a program that often waits must not be probed each time
+                self._pause()
         if time.monotonic() < self._next_attempt:
             return False
-        self._last_attempt_on = standstill
         return self._all_threads(samples, pids) or self._xla_threads(samples, pids)
 
     def _pause(self) -> None:

@@ -9,9 +9,10 @@ from collections.abc import Callable, Sequence
 from copy import deepcopy
 from typing import Any, Generic, TypeVar
 
+from jaxrepro.endings import Kind
 from jaxrepro.errors import JaxreproError
 from jaxrepro.runner.job import Job
-from jaxrepro.runner.record import Record, describe
+from jaxrepro.runner.record import Record, describe, timed_out
 from jaxrepro.search.oracles.base import Oracle, Result
 from jaxrepro.search.oracles.failure import failure_in
 from jaxrepro.search.strategies.base import Strategy
@@ -65,49 +66,67 @@ class Search(Generic[S]):
             self.strategy.tell(candidate, self.oracle.read(candidate, result))
 
     def _unconfirmed(self, candidate: int) -> Record | None:
-        """A run whose failure has not shown on this candidate alone."""
-        failed = [(run, found) for run in self.records(candidate) if (found := failure_in(run))]
-        alone = [failure for run, failure in failed if _ran_alone(run)]
-        return None if any(f.is_like(failed[0][1]) for f in alone) or not failed else failed[0][0]
+        """A run whose failure has not shown alone on this candidate.
 
-    def _choose_trial(self) -> tuple[int, int] | None:
-        records = enumerate(map(self.records, range(len(self.axis))))
-        failing = {index: each for index, each in records if any(r["signature"] for r in each)}
-        runs = [run for each in failing.values() for run in each]
-        if self.strategy.is_finished:
-            doubted = self.strategy.rests_on()
-        elif not any(run["signature"] and _ran_alone(run) for run in runs):
-            # Flakiness may be our own doing, so ask before spending many runs on it.
-            doubted = [i for i, each in failing.items() if not all(r["signature"] for r in each)]
-        else:
+        A proved deadlock is the program's own doing wherever it is, once it has shown alone at all.
+        """
+        run = next((run for run in self.records(candidate) if run["signature"]), None)
+        if run is None or (failure := failure_in(run)) is None:
             return None
-        candidate = next((index for index in doubted if self._unconfirmed(index)), None)
-        failures = sum(run["signature"] is not None for run in runs)
-        needed = passes_needed((failures, len(runs) - failures), CHANCE_OF_A_NEEDLESS_RESTART)
-        return None if candidate is None else (candidate, needed)
+        witnesses = range(len(self.axis)) if run["kind"] == Kind.DEADLOCK else [candidate]
+        alone = (failure_in(r) for i in witnesses for r in self.records(i) if _ran_alone(r))
+        return None if any(each and each.is_like(failure) for each in alone) else run
+
+    def _failing(self) -> dict[int, list[Record]]:
+        records = enumerate(map(self.records, range(len(self.axis))))
+        return {index: each for index, each in records if any(r["signature"] for r in each)}
+
+    def _put_on_trial(self, candidate: int) -> None:
+        failed = [bool(run["signature"]) for each in self._failing().values() for run in each]
+        rate = failed.count(True), failed.count(False)
+        self._on_trial = candidate, passes_needed(rate, CHANCE_OF_A_NEEDLESS_RESTART)
+
+    def _flaky_only_in_company(self) -> int | None:
+        """Flakiness may be our own doing, which is best known before many runs are spent on it."""
+        failing = self._failing()
+        if any(run["signature"] and _ran_alone(run) for each in failing.values() for run in each):
+            return None
+        return next(
+            (i for i, runs in failing.items() if not all(r["signature"] for r in runs)), None
+        )
+
+    def _settle_trial(self, candidate: int, passes: int) -> None:
+        if (doubted := self._unconfirmed(candidate)) is None:
+            self._on_trial = None
+            return
+        seconds = [run["wall_s"] for run in self.records(candidate) if _ran_alone(run)]
+        was_only_slow = timed_out(doubted) and max(seconds, default=0) > doubted["timeout_s"]
+        if len(seconds) >= passes or was_only_slow:
+            self.notes.append(
+                f"A {describe(doubted)} on {doubted['jax']} did not show again alone and with more "
+                "time, so only runs made alone count."
+            )
+            self._is_serial, everyone = True, map(self.records, range(len(self.axis)))
+            self.restart([[run for run in runs if _ran_alone(run)] for runs in everyone])
 
     def ask(self, count: int, pending: Sequence[int]) -> tuple[list[int], bool]:
         """The candidates to run next, and whether they must run alone."""
         if (again := self.oracle.wants_again()) is not None:
             return [] if pending else [again], False
-        if self._on_trial and not self._unconfirmed(self._on_trial[0]):
-            self._on_trial = None
+        if self._on_trial and not pending:
+            self._settle_trial(*self._on_trial)
+        if self._on_trial:
+            return [self._on_trial[0]], True
         if self.strategy.confirms_alone and not self._is_serial:
-            self._on_trial = self._on_trial or self._choose_trial()
-        if self._on_trial is None:
-            return self.strategy.ask(count, pending), self._is_serial
-        candidate, needed = self._on_trial
-        if pending or sum(map(_ran_alone, self.records(candidate))) < needed:
-            return [candidate], True
-        doubted = self._unconfirmed(candidate)
-        assert doubted
-        self.notes.append(
-            f"A {describe(doubted)} on {doubted['jax']} did not show again alone and with more "
-            "time, so only runs made alone count."
-        )
-        self._is_serial = True
-        self.restart([[r for r in self.records(i) if _ran_alone(r)] for i in range(len(self.axis))])
-        return self.ask(count, pending)
+            doubted = list(filter(self._unconfirmed, self.strategy.rests_on()))
+            # Confirming runs count as runs too, so they begin once they are all that is missing.
+            is_due = doubted and not self.strategy.ask(1, [*pending, *doubted])
+            if is_due and pending:
+                return [], False
+            if (suspect := doubted[0] if is_due else self._flaky_only_in_company()) is not None:
+                self._put_on_trial(suspect)
+                return self.ask(count, pending)
+        return self.strategy.ask(count, pending), self._is_serial
 
     @property
     def is_finished(self) -> bool:

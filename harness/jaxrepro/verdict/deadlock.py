@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from jaxrepro.verdict.samples import Activity, Sample, Wait
 
-WINDOW_S = 1.2
+WINDOW_S = 0.55
 MIN_SAMPLES = 4
 RECENT_S = 3.0
 MANY_WAKINGS = 50  # a second

@@ -199,4 +199,4 @@ class Edges(Strategy[Reading]):
         tallies = self._belief.tallies
         spans = [range(edge.before, edge.after + 1) for edge in self._belief.edges()]
         newest = [index for index, tally in enumerate(tallies) if tally.runs > tally.good][-1:]
-        return [index for span in spans for index in span] or newest
+        return [index for span in spans for index in span] or newest * self.is_finished
