@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from conftest import HERE
 from jaxrepro.corpus.targets import load_script
 from jaxrepro.environments.environment import existing_environment
+from jaxrepro.releases.spec import find_release
+from jaxrepro.releases.table import load_table
 from jaxrepro.runner.job import Job, Overrides
 from jaxrepro.runner.run import run_job
 
@@ -46,6 +48,20 @@ def test_the_timeout_counts_from_the_last_advance(jaxrepro):
     with ThreadPoolExecutor(len(PROGRAMS)) as pool:
         found = dict(zip(PROGRAMS, pool.map(outcome, PROGRAMS), strict=True))
     assert found == {name: expected for name, (_, expected) in PROGRAMS.items()}
+
+
+def test_a_callback_that_logs_inside_one_long_computation_is_an_advance(jaxrepro):
+    source = """
+        import logging, time, jax
+        def log(step): logging.warning("step %s", step); time.sleep(0.5)
+        def body(step, x): jax.debug.callback(log, step); return x @ x / 256
+        logging.warning("starting")
+        jax.jit(lambda x: jax.lax.fori_loop(0, 24, body, x))(jax.numpy.ones((256, 256))).item(0)
+    """
+    script = load_script(jaxrepro.folder / jaxrepro.script(source), "script")
+    patient = Overrides(timeout_s=6, waits_while_advancing=True)
+    record = run_job(Job(script, find_release(load_table(), "0.4.38"), overrides=patient))
+    assert (record["outcome"], record["wall_s"] > 6) == ("pass", True)
 
 
 def test_out_of_budget_triage_says_that_it_was_still_advancing(jaxrepro):

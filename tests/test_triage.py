@@ -84,9 +84,8 @@ def test_a_user_who_is_not_root_and_may_not_ptrace(jaxrepro):
 
 @pytest.mark.skipif(not shutil.which("gdb"), reason="needs gdb, which .ci/run installs")
 def test_a_crash_gets_gdbs_stack_no_match_and_no_core(jaxrepro):
-    found, report = triage(
-        jaxrepro, REWRITES / "none.0.4.38.null_pointer.py", "--jax", "0.4.38", *DIAGNOSE_ONLY
-    )
+    flags = ("--jax", "0.4.38", "--set", "jax_enable_x64=true", *DIAGNOSE_ONLY)
+    found, report = triage(jaxrepro, REWRITES / "none.0.4.38.null_pointer.py", *flags)
     assert (found["run"]["kind"], found["known"], found["failures"]) == ("SIGSEGV", [], 5)
     assert "string_at" in str(found["run"]["native"][0])
     assert "string_at" in report

@@ -63,7 +63,7 @@ class Advance:
         wait, stack_pointer = process.wait_of(tid)
         if wait in _WAKES_BY_ITSELF:
             writer.wakes_by_itself = True
-            writer.sleeps_in_python = process.native.who_waits(stack_pointer) is Code.PYTHON
+            writer.sleeps_in_python = Code.PYTHON in process.native.all_code_on(stack_pointer)
         if earlier := before.threads.get(tid):
             used_s = now.threads[tid].running_s - earlier.running_s
             writer.is_working = used_s > WORKING_SHARE * (now.at - before.at)

@@ -42,7 +42,8 @@ class NativeView:
 
     @property
     def has_xla(self) -> bool:
-        return any(_XLA.search(mapping.path) for mapping in self.mappings)
+        """Whether it can run XLA's code. A debugger maps the same files only to read them."""
+        return any(_XLA.search(each.path) and "x" in each.permissions for each in self.mappings)
 
     def mapping_at(self, address: int) -> procfs.Mapping | None:
         index = bisect.bisect_right(self._starts, address) - 1

@@ -62,7 +62,8 @@ def notes_on(
     if watched.was_advancing:
         yield "it was still advancing at the timeout; a longer --timeout may let it finish"
     if watched.stopped_for == "timeout" and verdict.kind != Kind.EXIT:
-        yield limits_of_the_view(list(watched.samples)) or _why_not_proved(remains, scrub)
+        limits = limits_of_the_view(list(watched.samples))
+        yield limits or (_why_not_proved(remains, scrub) if verdict.kind == Kind.WAITING else None)
     if remains.time_limit_log:
         yield "a time limit of its own ended it"
     if verdict.kind == Kind.EXIT and verdict.message:

@@ -18,7 +18,8 @@ def start() -> None:
 
     def announce(thread: threading.Thread) -> None:
         set_native_id(thread)
-        if next(count) < MAX_THREADS:
+        # A dummy stands for a native thread, such as XLA's when a callback logs.
+        if not isinstance(thread, threading._DummyThread) and next(count) < MAX_THREADS:
             facts = threading.get_ident(), str(thread.name)[:100], thread.daemon
             tell(**{f"thread {thread.native_id}": facts})
 
