@@ -12,8 +12,8 @@
 # ///
 """The gradient holds a large matmul plus a broadcast row, which XLA fuses into one oneDNN call.
 
-The fused addition broadcasts the row wrongly. Small matrices do not go to oneDNN, and whether
-large ones do may depend on the processor.
+The fused addition broadcasts the row wrongly. Small matrices do not go to oneDNN. It shows with
+AVX2 as with AVX-512.
 """
 
 import os

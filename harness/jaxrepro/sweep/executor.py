@@ -106,7 +106,7 @@ class Executor(ABC):
         if event is None and time.monotonic() > self._last_event_at + MAX_SILENCE_S:
             job = next(iter(self.submitted_at)).job
             event = Notice(f"still at {job.target.name} on {job.environment.jax or 'no jax'}")
-        if event and not isinstance(event, Dropped):
+        if isinstance(event, Notice) or (isinstance(event, Done) and not event.task.probe):
             self._last_event_at = time.monotonic()
         return event
 
