@@ -166,6 +166,9 @@ class Driver:
         """From the search with the fewest runs in flight. What must run alone goes last."""
         lonely = None
         for search in sorted(pending, key=lambda each: len(pending[each])):
+            # Searches that run together are of one program, and what disturbs one disturbs all.
+            if self.learns_timeout and any(each.is_serial for each in pending):
+                search.go_serial()
             candidates, solo = search.ask(1, pending[search])
             for job in (search.axis[index] for index in candidates):
                 if not (solo or job.alone):

@@ -5,7 +5,7 @@ an answer rests on are confirmed alone. If one does not show alone, the search s
 at a time.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from typing import Any, Generic, TypeVar
 
@@ -15,7 +15,7 @@ from jaxrepro.runner.job import Job
 from jaxrepro.runner.record import Record, describe, timed_out
 from jaxrepro.search.oracles.base import Oracle, Result
 from jaxrepro.search.oracles.failure import failure_in
-from jaxrepro.search.strategies.base import Strategy
+from jaxrepro.search.strategies.base import Reading, Strategy
 from jaxrepro.stats.passes import passes_needed
 
 S = TypeVar("S", bound=Strategy[Any])
@@ -24,6 +24,11 @@ CHANCE_OF_A_NEEDLESS_RESTART = 0.05
 
 def _ran_alone(record: Record) -> bool:
     return record.get("solo", False) or record["alone"]
+
+
+def _end_alike(one: Record, other: Record) -> bool:
+    first, second = failure_in(one), failure_in(other)
+    return first.is_like(second) if first and second else first is second
 
 
 class Search(Generic[S]):
@@ -37,13 +42,13 @@ class Search(Generic[S]):
         """The strategy is made anew whenever the readings so far change."""
         self.axis, self.notes = axis, list[str]()
         self._first_oracle, self._new_strategy = oracle, new_strategy
-        self._is_serial = serial
+        self.is_serial = serial
         self.restart([[] for _ in axis])
 
     def restart(self, results: Sequence[Sequence[Result]]) -> None:
         """Start from these results of each candidate."""
         self.oracle, self.results = deepcopy(self._first_oracle), list(map(list, results))
-        self._on_trial: tuple[int, int] | None = None  # a candidate, and the passes that clear it
+        self._on_trial: tuple[int, int] | None = None  # a candidate, and the runs that clear it
         for index in reversed(range(len(self.axis))):
             for result in self.results[index]:
                 self.oracle.learn(index, result)
@@ -65,17 +70,22 @@ class Search(Generic[S]):
         else:
             self.strategy.tell(candidate, self.oracle.read(candidate, result))
 
+    def _has_shown_alone(self, run: Record, candidates: Iterable[int]) -> bool:
+        alone = (other for i in candidates for other in self.records(i) if _ran_alone(other))
+        return any(_end_alike(run, other) for other in alone)
+
     def _unconfirmed(self, candidate: int) -> Record | None:
         """A run whose failure has not shown alone on this candidate.
 
-        A proved deadlock is the program's own doing wherever it is, once it has shown alone at all.
+        For a proved deadlock, or a failure that is only stepped around, any candidate will do.
         """
-        run = next((run for run in self.records(candidate) if run["signature"]), None)
-        if run is None or (failure := failure_in(run)) is None:
-            return None
-        witnesses = range(len(self.axis)) if run["kind"] == Kind.DEADLOCK else [candidate]
-        alone = (failure_in(r) for i in witnesses for r in self.records(i) if _ran_alone(r))
-        return None if any(each and each.is_like(failure) for each in alone) else run
+        for run in {run["signature"]: run for run in self.records(candidate)}.values():
+            is_stepped_around = self.oracle.read(candidate, run) is Reading.OTHER
+            anywhere = is_stepped_around or run["kind"] == Kind.DEADLOCK
+            witnesses = range(len(self.axis)) if anywhere else [candidate]
+            if run["signature"] and not self._has_shown_alone(run, witnesses):
+                return run
+        return None
 
     def _failing(self) -> dict[int, list[Record]]:
         records = enumerate(map(self.records, range(len(self.axis))))
@@ -84,30 +94,39 @@ class Search(Generic[S]):
     def _put_on_trial(self, candidate: int) -> None:
         failed = [bool(run["signature"]) for each in self._failing().values() for run in each]
         rate = failed.count(True), failed.count(False)
-        self._on_trial = candidate, passes_needed(rate, CHANCE_OF_A_NEEDLESS_RESTART)
+        so_far = sum(map(_ran_alone, self.records(candidate)))
+        self._on_trial = candidate, so_far + passes_needed(rate, CHANCE_OF_A_NEEDLESS_RESTART)
 
     def _flaky_only_in_company(self) -> int | None:
         """Flakiness may be our own doing, which is best known before many runs are spent on it."""
-        failing = self._failing()
-        if any(run["signature"] and _ran_alone(run) for each in failing.values() for run in each):
-            return None
-        return next(
-            (i for i, runs in failing.items() if not all(r["signature"] for r in runs)), None
-        )
+        for index, runs in self._failing().items():
+            endings = list({run["signature"]: run for run in runs}.values())
+            if not all(_end_alike(endings[0], other) for other in endings) and any(
+                run["signature"] and not self._has_shown_alone(run, range(len(self.axis)))
+                for run in endings
+            ):
+                return index
+        return None
 
-    def _settle_trial(self, candidate: int, passes: int) -> None:
+    def go_serial(self) -> None:
+        """Forget the runs that had company, and make no more."""
+        if not self.is_serial:
+            self.is_serial, everyone = True, map(self.records, range(len(self.axis)))
+            self.restart([[run for run in runs if _ran_alone(run)] for runs in everyone])
+
+    def _settle_trial(self, candidate: int, runs_alone: int) -> None:
         if (doubted := self._unconfirmed(candidate)) is None:
             self._on_trial = None
             return
-        seconds = [run["wall_s"] for run in self.records(candidate) if _ran_alone(run)]
-        was_only_slow = timed_out(doubted) and max(seconds, default=0) > doubted["timeout_s"]
-        if len(seconds) >= passes or was_only_slow:
+        alone = list(filter(_ran_alone, self.records(candidate)))
+        longest_pass_s = max((run["wall_s"] for run in alone if not run["signature"]), default=0)
+        was_only_slow = timed_out(doubted) and longest_pass_s > doubted["timeout_s"]
+        if len(alone) >= runs_alone or was_only_slow:
             self.notes.append(
-                f"A {describe(doubted)} on {doubted['jax']} did not show again alone and with more "
-                "time, so only runs made alone count."
+                f"The {describe(doubted)} on {doubted['jax']} did not show again alone and with "
+                "more time, so only runs made alone count."
             )
-            self._is_serial, everyone = True, map(self.records, range(len(self.axis)))
-            self.restart([[run for run in runs if _ran_alone(run)] for runs in everyone])
+            self.go_serial()
 
     def ask(self, count: int, pending: Sequence[int]) -> tuple[list[int], bool]:
         """The candidates to run next, and whether they must run alone."""
@@ -117,7 +136,7 @@ class Search(Generic[S]):
             self._settle_trial(*self._on_trial)
         if self._on_trial:
             return [self._on_trial[0]], True
-        if self.strategy.confirms_alone and not self._is_serial:
+        if self.strategy.confirms_alone and not self.is_serial:
             doubted = list(filter(self._unconfirmed, self.strategy.rests_on()))
             # Confirming runs count as runs too, so they begin once they are all that is missing.
             is_due = doubted and not self.strategy.ask(1, [*pending, *doubted])
@@ -126,7 +145,7 @@ class Search(Generic[S]):
             if (suspect := doubted[0] if is_due else self._flaky_only_in_company()) is not None:
                 self._put_on_trial(suspect)
                 return self.ask(count, pending)
-        return self.strategy.ask(count, pending), self._is_serial
+        return self.strategy.ask(count, pending), self.is_serial
 
     @property
     def is_finished(self) -> bool:

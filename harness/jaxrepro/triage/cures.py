@@ -28,6 +28,10 @@ class Trial:
     detail: str
 
 
+class _Rate(Repeat[Reading]):
+    confirms_alone = True
+
+
 class CureHunt:
     """Two searches to run together: `rate` repeats the job, and `cures` tries the workarounds."""
 
@@ -37,7 +41,7 @@ class CureHunt:
         self._failure, self._max_runs = failure, max(repeat or 0, MAX_RUNS_FOR_A_RATE)
         self._oracle = Cure(failure_in(failure), workarounds=workarounds)
         self.rate = Search(
-            [job], ThisFailure(failure_in(failure)), lambda _: Repeat(1, self._runs_wanted)
+            [job], ThisFailure(failure_in(failure)), lambda _: _Rate(1, self._runs_wanted)
         )
         axis = [workaround.applied_to(job) for workaround in workarounds]
         self.cures = Search(axis, self._oracle, lambda _: Confirm(len(axis), self._passes_needed))

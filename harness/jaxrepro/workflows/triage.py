@@ -105,6 +105,8 @@ def _investigate(
     known_cures = [cure for match in case.known for cure in match.cures]
     tried = workarounds_for(case.failure, known_cures) if is_jaxs and request.workarounds else []
     hunt = CureHunt(job, case.failure, tried, request.repeat)
+    driver.recall(hunt.cures)  # before stored runs are let in, so that a cure is shown afresh
+    driver.reuse = job.target.command is None  # a command has no fingerprint to go by
     steps: dict[Step, Search[Any]] = {"trials": hunt.cures, "rate": hunt.rate}
     if is_jaxs and builds and case.scene.jax:
         steps = {"releases": _release_search(case, job, builds, driver), **steps}
@@ -156,7 +158,6 @@ def triage(request: TriageRequest, listen: Listener, announce: Announce) -> Case
             if case.runs[0]["jax"]:
                 case.environment_info = extra_runs.environment_info(driver, job)
             if case.scene:
-                driver.reuse = target.command is None  # a command has no fingerprint to go by
                 _investigate(case, job, request, builds, driver, announce)
             # Last, since by now the timeout may have been learned.
             if case.failure and case.failure["kind"] == Kind.COMPILE:

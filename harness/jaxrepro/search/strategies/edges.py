@@ -195,8 +195,9 @@ class Edges(Strategy[Reading]):
         return self.is_finished and candidate in self._belief.likeliest_bad()
 
     def rests_on(self) -> list[int]:
-        """The bad side of each edge, and its gap. With no edge, the newest that did not pass."""
+        """Each edge's bad side, or with no edge the newest failure; and all that were neither."""
         tallies = self._belief.tallies
         spans = [range(edge.before, edge.after + 1) for edge in self._belief.edges()]
         newest = [index for index, tally in enumerate(tallies) if tally.runs > tally.good][-1:]
-        return [index for span in spans for index in span] or newest * self.is_finished
+        bad = [index for span in spans for index in span] or newest * self.is_finished
+        return bad + [i for i, tally in enumerate(tallies) if tally.other and self.is_finished]
