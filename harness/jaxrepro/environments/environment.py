@@ -17,7 +17,7 @@ import sys
 sys.path[:] = [entry for entry in sys.path if entry]
 import json, platform
 from importlib import metadata
-found = [(d.metadata["Name"], d.version) for d in metadata.distributions()]
+found = [(m["Name"], m["Version"]) for m in (d.metadata for d in metadata.distributions())]
 print()
 print(json.dumps([platform.python_version(), sys.prefix, [p for p in found[::-1] if p[0]]]))
 """

@@ -19,6 +19,7 @@ from jaxrepro.errors import Cancelled, Interrupted, Trouble
 KEEPER = str(Path(__file__).with_name("keeper.py"))
 STDOUT, STDERR, _REPORT = 1, 2, 3
 _CHUNK = 2**20
+_ready_keepers: list[tuple["subprocess.Popen[bytes]", int]] = []
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,30 @@ class Ending:
     cpu_s: float
     peak_rss: int  # of the largest single process
     left_behind: bool
+
+
+def _start_keeper() -> tuple["subprocess.Popen[bytes]", int]:
+    """It waits for its command on stdin, and reports on the descriptor that this returns."""
+    report_read, report_write = os.pipe()
+    try:
+        keeper = subprocess.Popen(
+            [sys.executable, "-I", "-S", KEEPER, str(report_write)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            pass_fds=[report_write],
+            start_new_session=True,
+        )
+    finally:
+        os.close(report_write)
+    return keeper, report_read
+
+
+def prepare_a_keeper() -> None:
+    """Start the next command's keeper ahead of time. An unused one ends when this process does."""
+    if not _ready_keepers:
+        with contextlib.suppress(OSError):  # the command that needs it will report that
+            _ready_keepers.append(_start_keeper())
 
 
 class SupervisedProcess:
@@ -47,18 +72,10 @@ class SupervisedProcess:
         self._program = argv[0]
         self._on_output = on_output
         self._report = b""
-        self._report_fd, report_write = os.pipe()
         try:
-            self._keeper = subprocess.Popen(
-                [sys.executable, "-I", "-S", KEEPER, str(report_write)],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                pass_fds=[report_write],
-                start_new_session=True,
-            )
-        finally:
-            os.close(report_write)
+            self._keeper, self._report_fd = _ready_keepers.pop()
+        except IndexError:
+            self._keeper, self._report_fd = _start_keeper()
         assert self._keeper.stdout and self._keeper.stderr
         self._selector = selectors.DefaultSelector()
         self._selector.register(self._keeper.stdout, selectors.EVENT_READ, STDOUT)

@@ -1,15 +1,20 @@
 """What every executor shares: tasks go in, and an event comes back for each."""
 
+from __future__ import annotations
+
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from jaxrepro.errors import CannotRun, JaxreproError
-from jaxrepro.runner.job import Job
-from jaxrepro.runner.probe import Probe
 from jaxrepro.runner.record import Record
 from jaxrepro.store.files import Store
+
+if TYPE_CHECKING:  # every command imports the events, and most need no runner
+    from jaxrepro.runner.job import Job
+    from jaxrepro.runner.probe import Probe
 
 MAX_SILENCE_S = 10.0
 

@@ -7,6 +7,7 @@ from jaxrepro.environments.cache import is_built
 from jaxrepro.environments.spec import EnvSpec
 from jaxrepro.errors import Cancelled, CannotInstall, CannotInstallAnything, JaxreproError
 from jaxrepro.machine import available_memory, usable_cores
+from jaxrepro.processes.supervised import prepare_a_keeper
 from jaxrepro.runner.applicability import reason_to_skip
 from jaxrepro.runner.close_look import run_and_look
 from jaxrepro.runner.job import Job
@@ -17,6 +18,7 @@ from jaxrepro.sweep.executor import Done, Dropped, Ended, Event, Executor, Notic
 from jaxrepro.units import GIB, MIB
 
 ASSUMED_MEMORY = GIB  # until a run of the same target has shown that it takes more
+PREPARE_AFTER_S = 0.1  # by then the run that has just begun has taken its own keeper
 
 
 class Pool(Executor):
@@ -58,6 +60,8 @@ class Pool(Executor):
             self._threads = [thread for thread in self._threads if thread.is_alive()]
             self._threads.append(threading.Thread(target=self._work, args=(task, stop)))
             self._threads[-1].start()
+            if self._queued and not task.job.alone:
+                threading.Timer(PREPARE_AFTER_S, prepare_a_keeper).start()
         try:
             return self._note(self._events.get(timeout=timeout_s))
         except queue.Empty:
