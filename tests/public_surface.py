@@ -29,7 +29,7 @@ COMMANDS = (
     "time s.py --jax 0.4.31,0.4.34",
     "bisect s.py --jax 0.4.31..0.4.34",
     "check s.py --jax 0.4.33",
-    "triage s.py --jax 0.4.33 --releases 0.4.31,0.4.33",
+    "triage s.py --jax 0.4.33 --releases 0.4.31,0.4.33 --timeout 60",
     "guard hazard.py --jax 0.4.38",
     "verify s.py",
     "new s.py --name made --out corpus --jax 0.4.31..0.4.33",
