@@ -129,16 +129,20 @@ def _investigate(
             )
             mark_left_out(case.releases)
 
+    def why_untested() -> list[str]:
+        found = steps["releases"].results if "releases" in steps else []
+        causes = [
+            each.cause for results in found for each in results if isinstance(each, CannotRun)
+        ]
+        return [f"Not every release could be tested. {cause}" for cause in causes[:1]]
+
     try:
         driver.run(*steps.values(), on_result=tell)
     finally:
         take_stock()
         tell(everything=True)
-        case.notes += [note for search in steps.values() for note in search.notes]
+        case.notes += [note for search in steps.values() for note in search.notes] + why_untested()
     if case.releases:
-        results = (each for found in steps["releases"].results for each in found)
-        if trouble := next((r for r in results if isinstance(r, CannotRun)), None):
-            case.notes.append(f"Not every release could be tested. {trouble.cause}")
         look_below(driver, steps["releases"], case.releases, DEFAULT_CONFIDENCE, None)
         case.notes += [note for note in case.releases.notes if note not in case.notes]
 
