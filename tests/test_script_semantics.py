@@ -97,3 +97,9 @@ def test_a_record_names_nobody_and_keeps_no_secret(jaxrepro):
     assert getpass.getuser() == "root" or getpass.getuser() not in record["output"].split()
     assert platform.node() == "localhost" or platform.node() not in record["output"].split()
     assert record["settings"]["env"]["OMP_NUM_THREADS"] == "3"
+
+
+def test_an_images_version_label_is_not_a_tuning_variable(jaxrepro):
+    stored = str(jaxrepro.run("pass", env={"NCCL_VERSION": "2.27", "NCCL_DEBUG": "INFO"}))
+    assert "NCCL_DEBUG" in stored
+    assert "NCCL_VERSION" not in stored
