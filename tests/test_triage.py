@@ -256,3 +256,13 @@ def test_a_workaround_is_offered_only_where_it_does_something(name, useful, usel
     (workaround,) = (each for each in catalogue() if each.name == name)
     releases = VersionRanges.parse(workaround.releases)
     assert (useful in releases, useless in releases) == (True, False)
+
+
+def test_a_triage_out_of_time_says_why_releases_went_untested(jaxrepro):
+    slow_cure = "import os, time; time.sleep(99 * ('OMP_NUM_THREADS' in os.environ)); os.abort()"
+    offline = {"JAXREPRO_CACHE": str(jaxrepro.folder / "cache"), "UV_OFFLINE": "1"}
+    python = python_of(jaxrepro, "0.4.38")
+    flags = ("--python", python, "--releases", "0.4.30..0.4.31", "--max-time", 15)
+    found, _ = triage(jaxrepro, jaxrepro.script(slow_cure), *flags, "--jobs", 2, env=offline)
+    assert any(note.startswith("Time ran out") for note in found["notes"])
+    assert any(note.startswith("Not every release could be tested") for note in found["notes"])
