@@ -39,6 +39,7 @@ class Workspace:
             name: value for name, value in os.environ.items() if name not in tuning_in_shell()
         }
         self.env["JAXREPRO_RESULTS"] = str(self.results)
+        self.started = []
 
     def script(self, source, name="script.py"):
         path = self.folder / name
@@ -47,7 +48,7 @@ class Workspace:
         return name
 
     def start(self, *args, program="jaxrepro", env=None, prefix=(), **options):
-        return subprocess.Popen(
+        process = subprocess.Popen(
             [*prefix, BIN / program, *map(str, args)],
             cwd=self.folder,
             env=self.env | (env or {}),
@@ -57,6 +58,8 @@ class Workspace:
             text=True,
             **options,
         )
+        self.started.append(process)
+        return process
 
     def __call__(self, *args, status=None, **options):
         with self.start(*args, **options) as process:
@@ -88,10 +91,14 @@ class Workspace:
 
 @pytest.fixture
 def jaxrepro(tmp_path):
-    return Workspace(tmp_path)
+    yield (workspace := Workspace(tmp_path))
+    # A command that a failed test left running would keep the other tests' timings waiting.
+    for process in workspace.started:
+        process.kill()
 
 
-def eventually(condition, patience_s=60):
+def eventually(condition, patience_s=180):
+    """Patient, since a run waits for the other tests' timings, and those for their runs."""
     deadline = time.monotonic() + patience_s
     while not (value := condition()):
         assert time.monotonic() < deadline, "it never happened"

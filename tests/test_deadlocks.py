@@ -141,38 +141,43 @@ def test_waiting_for_a_signal_from_outside_is_no_deadlock(jaxrepro, name):
     assert jaxrepro.stored()[0]["outcome"] == "pass"
 
 
-def test_a_pipe_or_semaphore_that_a_stranger_holds_is_no_deadlock(jaxrepro):
-    import _multiprocessing
-
-    name, address = f"/jaxrepro-test-{os.getpid()}", f"\0jaxrepro-test-{os.getpid()}"
-    ours = _multiprocessing.SemLock(1, 0, 1, name, False)
-    sources = {
-        "pipe": f"""
-            import os, socket
-            read, write = os.pipe()
-            with socket.socket(socket.AF_UNIX) as link:
-                link.connect({address!r}); socket.send_fds(link, [b"x"], [write])
-            os.read(read, 1)
-        """,
-        "semaphore": f"""
-            import _multiprocessing as m
-            lock = m.SemLock._rebuild(0, 1, 1, {name!r}); m.sem_unlink({name!r}); lock.acquire()
-        """,
-    }
-    scripts = [jaxrepro.script(source, f"{name}_case.py") for name, source in sources.items()]
+def test_a_pipe_that_a_stranger_holds_is_no_deadlock(jaxrepro):
+    address = f"\0jaxrepro-test-{os.getpid()}"
+    script = jaxrepro.script(f"""
+        import os, socket
+        read, write = os.pipe()
+        with socket.socket(socket.AF_UNIX) as link:
+            link.connect({address!r}); socket.send_fds(link, [b"x"], [write])
+        os.read(read, 1)
+    """)
     with socket.socket(socket.AF_UNIX) as server:
         server.bind(address)
         server.listen()
-        harness = jaxrepro.start("run", *scripts, *HERE, "--jobs", 2)
+        harness = jaxrepro.start("run", script, *HERE)
         with server.accept()[0] as link:
             (write,) = socket.recv_fds(link, 1, 1)[1]
-    eventually(lambda: not os.path.exists(f"/dev/shm/sem.{name[1:]}"))
     time.sleep(2.5)
     os.write(write, b"x")
     os.close(write)
+    harness.communicate()
+    assert jaxrepro.stored()[0]["outcome"] == "pass"
+
+
+def test_a_semaphore_that_a_stranger_holds_is_no_deadlock(jaxrepro):
+    import _multiprocessing
+
+    name = f"/jaxrepro-test-{os.getpid()}"
+    ours = _multiprocessing.SemLock(1, 0, 1, name, False)
+    script = jaxrepro.script(f"""
+        import _multiprocessing as m
+        lock = m.SemLock._rebuild(0, 1, 1, {name!r}); m.sem_unlink({name!r}); lock.acquire()
+    """)
+    harness = jaxrepro.start("run", script, *HERE)
+    eventually(lambda: not os.path.exists(f"/dev/shm/sem.{name[1:]}"))
+    time.sleep(2.5)
     ours.release()
     harness.communicate()
-    assert [record["outcome"] for record in jaxrepro.stored()] == ["pass", "pass"]
+    assert jaxrepro.stored()[0]["outcome"] == "pass"
 
 
 def test_a_killed_run_leaves_no_shared_memory(jaxrepro):

@@ -7,6 +7,7 @@ from conftest import HERE
 from jaxrepro.corpus.targets import load_script
 from jaxrepro.environments.environment import existing_environment
 from jaxrepro.runner.job import Job
+from jaxrepro.search.strategies.edges import Belief, Edges, Tally
 from jaxrepro.sweep.pool import Pool
 from test_bisect import PRELUDE, RANGE, bisect, edges
 
@@ -117,3 +118,8 @@ def test_a_pool_that_was_closed_early_can_be_used_again(jaxrepro):
     with closing(pool.run(jobs)) as events:
         next(events)
     assert [event.record["outcome"] for event in pool.run(jobs)] == ["pass"] * 4
+
+
+def test_failing_everywhere_rests_on_the_oldest_failure_too():
+    everywhere = Belief((Tally(bad=2),) * 5, 0.95)
+    assert Edges(everywhere).rests_on() == [0, 4]

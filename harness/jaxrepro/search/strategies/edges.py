@@ -195,9 +195,10 @@ class Edges(Strategy[Reading]):
         return self.is_finished and candidate in self._belief.likeliest_bad()
 
     def rests_on(self) -> list[int]:
-        """Each edge's bad side, or with no edge the newest failure; and all that were neither."""
+        """Each edge's bad side, or with no edge the outermost failures; and all that were neither."""
         tallies = self._belief.tallies
         spans = [range(edge.before, edge.after + 1) for edge in self._belief.edges()]
-        newest = [index for index, tally in enumerate(tallies) if tally.runs > tally.good][-1:]
-        bad = [index for span in spans for index in span] or newest * self.is_finished
+        failed = [index for index, tally in enumerate(tallies) if tally.runs > tally.good]
+        ends = sorted({*failed[:1], *failed[-1:]}) if self.is_finished else []
+        bad = [index for span in spans for index in span] or ends
         return bad + [i for i, tally in enumerate(tallies) if tally.other and self.is_finished]
