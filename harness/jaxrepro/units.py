@@ -1,5 +1,6 @@
 """Sizes and measurements, as people type and read them."""
 
+import os
 import re
 import statistics
 from collections.abc import Sequence
@@ -19,6 +20,13 @@ def parse_size(text: str) -> int:
     if size <= 0:
         raise UsageError(f"{text!r} is not a size.", "Give a number and a unit, like 500M or 4G.")
     return size
+
+
+def size_from_variable(name: str, default: str) -> int:
+    try:
+        return parse_size(os.environ.get(name) or default)
+    except UsageError as error:
+        raise UsageError(f"{name}: {error.cause}", error.next_step) from None
 
 
 def format_size(size: float) -> str:

@@ -1,7 +1,16 @@
 import sys
 from collections.abc import Callable, Iterator
 
-from scripts.bench import bisecting, calibration, cluster, corpus, history, running, triaging
+from scripts.bench import (
+    bisecting,
+    calibration,
+    cluster,
+    corpus,
+    history,
+    running,
+    triaging,
+    upgrades,
+)
 from scripts.bench.common import Figure
 
 MEASUREMENTS: list[Callable[[], Iterator[Figure]]] = [
@@ -31,6 +40,10 @@ MEASUREMENTS: list[Callable[[], Iterator[Figure]]] = [
     triaging.spinning_triage,
     triaging.matching,
     triaging.guard_cost,
+    upgrades.hooks,
+    upgrades.stripped_corpus,
+    upgrades.healthy_programs,
+    upgrades.whole_answer,
     calibration.rounds,
     calibration.calibration,
 ]

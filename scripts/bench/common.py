@@ -98,10 +98,11 @@ def built(spec: str) -> dict[str, Path]:
 
 
 @contextlib.contextmanager
-def load(per_core: int) -> Iterator[None]:
+def load(per_core: float) -> Iterator[None]:
     spin = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: pass"
     hogs = [
-        subprocess.Popen([sys.executable, "-c", spin]) for _ in range(per_core * usable_cores())
+        subprocess.Popen([sys.executable, "-c", spin])
+        for _ in range(round(per_core * usable_cores()))
     ]
     try:
         yield

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
-from jaxrepro.endings import Outcome
-from jaxrepro.errors import JaxreproError
+from packaging.version import Version
+
 from jaxrepro.releases.spec import requirement_line
-from jaxrepro.releases.table import Build
-from jaxrepro.runner.record import Record, describe
-from jaxrepro.search.oracles.base import Result
+from jaxrepro.releases.table import Build, load_table
+from jaxrepro.runner.record import Record
+from jaxrepro.search.oracles.base import Oracle, Result
 
 Status = Literal[
     "searching", "found", "never_fails", "always_fails", "no_change", "untestable", "unfinished"
@@ -65,6 +65,7 @@ class Answer:
     example: Record | None = None  # a run that shows the failure
     failure_rate: float | None = None
     metric: str | None = None
+    output: str | None = None  # where the outputs differ, or else what was compared
     other_failures: dict[str, list[str]] = field(default_factory=dict)  # signature -> builds
     notes: list[str] = field(default_factory=list)
     package: str = "jax"  # whose versions the rows are
@@ -94,12 +95,16 @@ def requirement(answer: Answer) -> str | None:
     return requirement_line(answer.package, usable) if answer.changes else None
 
 
-def evidence_of(results: Iterable[Result]) -> str:
-    def words(result: Result) -> str:
-        if isinstance(result, JaxreproError):
-            return "cannot be installed"
-        reason = result["outcome"] is Outcome.SKIP and result["message"].partition("\n")[0][:80]
-        return f"skip ({reason})" if reason else describe(result)
-
-    counts = Counter(map(words, results))
+def evidence_of(results: Iterable[Result], oracle: Oracle[Any]) -> str:
+    counts = Counter(map(oracle.describe, results))
     return ", ".join(f"{text} {count}/{counts.total()}" for text, count in counts.most_common())
+
+
+def mark_left_out(answer: Answer) -> Answer:
+    """Neighbours in a comma list need not be neighbouring releases."""
+    searched = {row.build.version for row in answer.rows}
+    others = [r.version for r in load_table().releases if r.version not in searched]
+    for change in answer.changes:
+        low, high = Version(change.before.version), Version(change.after.version)
+        change.left_out = [version for version in others if low < Version(version) < high]
+    return answer

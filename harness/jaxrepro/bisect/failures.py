@@ -1,10 +1,10 @@
-"""The search for the edges of a hang, crash, wrong result or exception, and its answer."""
+"""The search for the edges of a failure or a changed output, and its answer."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from jaxrepro.bisect.answer import Answer, Change, Row, State, Status, evidence_of
+from jaxrepro.bisect.answer import Answer, Change, Row, State, Status, evidence_of, mark_left_out
 from jaxrepro.errors import JaxreproError
 from jaxrepro.releases.table import Build
 from jaxrepro.runner.job import Job
@@ -45,8 +45,8 @@ def runs_on_bad_builds(search: Search[Edges]) -> tuple[int, int]:
 def failure_answer(search: Search[Edges], builds: Sequence[Build], status: Status | None) -> Answer:
     """With no `status`, the search is finished."""
     belief, oracle = search.strategy.result(), search.oracle
-    assert isinstance(oracle, ThisFailure)
-    answer = Answer("untestable", [], signature=str(oracle.followed) if oracle.followed else None)
+    followed = oracle.followed if isinstance(oracle, ThisFailure) else None
+    answer = Answer("untestable", [], signature=str(followed) if followed else None)
     for edge in belief.edges():
         before, *gap, after = builds[edge.before : edge.after + 1]
         answer.changes.append(
@@ -62,7 +62,7 @@ def failure_answer(search: Search[Edges], builds: Sequence[Build], status: Statu
             [i for i in belief.testable if i > index][:1],
         )
         enclosed = not tally.testable and all(side and side[0] in bad for side in beside)
-        evidence = evidence_of(search.results[index])
+        evidence = evidence_of(search.results[index], oracle)
         answer.rows.append(
             Row(build, state if tally.testable else "other", evidence, index in bad or enclosed)
         )
@@ -78,4 +78,4 @@ def failure_answer(search: Search[Edges], builds: Sequence[Build], status: Statu
     if belief.testable:
         answer.status = "found" if answer.changes else "always_fails" if bad else "never_fails"
     answer.status = status or answer.status
-    return answer
+    return mark_left_out(answer)

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from itertools import accumulate
 
-from jaxrepro.bisect.answer import Answer, Change, Row, State, Status, evidence_of
+from jaxrepro.bisect.answer import Answer, Change, Row, State, Status, evidence_of, mark_left_out
 from jaxrepro.releases.table import Build
-from jaxrepro.search.oracles.number import ThisNumber
 from jaxrepro.search.search import Search
 from jaxrepro.search.strategies.steps import Steps
 from jaxrepro.units import format_samples
@@ -34,11 +33,14 @@ def _notes(strategy: Steps) -> list[str]:
 
 
 def number_answer(
-    search: Search[Steps], builds: Sequence[Build], status: Status | None, higher_is_better: bool
+    search: Search[Steps],
+    builds: Sequence[Build],
+    metric: str,
+    status: Status | None,
+    higher_is_better: bool = False,
 ) -> Answer:
     strategy, steps = search.strategy, search.strategy.result()
-    assert isinstance(search.oracle, ThisNumber)
-    metric, plateaus = search.oracle.metric, _bad_plateaus(strategy, -1 if higher_is_better else 1)
+    plateaus = _bad_plateaus(strategy, -1 if higher_is_better else 1)
     concluded: Status = (
         "found" if steps else "no_change" if strategy.overall_ratio() else "untestable"
     )
@@ -57,6 +59,9 @@ def number_answer(
             state = "undecided"  # a step beside it may yet be found
         evidence = f"{format_samples(metric, samples)}, n={len(samples)}" if samples else ""
         if index in strategy.untestable:
-            state, evidence = "other", f"no value: {evidence_of(search.results[index])}"
+            state, evidence = (
+                "other",
+                f"no value: {evidence_of(search.results[index], search.oracle)}",
+            )
         answer.rows.append(Row(build, state, evidence, is_bad))
-    return answer
+    return mark_left_out(answer)

@@ -15,6 +15,7 @@ from jaxrepro.cli.running import (
     one_target,
     running_options,
     spreading_options,
+    tolerance_option,
 )
 from jaxrepro.errors import UsageError
 from jaxrepro.reports.bisect_answer import answer_json, answer_markdown
@@ -51,6 +52,8 @@ def _threshold(text: str | None) -> Threshold:
 @click.option(
     "--threshold", metavar="1.5x|VALUE", help="With --metric: the least ratio, or a value."
 )
+@click.option("--outputs", is_flag=True, help="Follow what it prints, saves or computes.")
+@tolerance_option
 @click.option("--higher-is-better", is_flag=True, help="With --metric: a drop is the break.")
 @click.option(
     "--confidence", type=float, default=0.95, show_default=True, help="Stop when this sure."
@@ -75,7 +78,7 @@ def _threshold(text: str | None) -> Threshold:
 def command(
     name: str | None, shell_command: str | None, threshold: str | None, as_json: bool, **flags: Any
 ) -> int:
-    """Find where a failure or a number changes: the release, jax or jaxlib, and the commit.
+    """Find where a failure, an output or a number changes: the release, the package, the commit.
 
     It finds breaks, fixes and windows, follows one failure, and copes with flaky ones. The answer
     is Markdown to paste into an issue. Exits 0 with an answer, and 1 without one.

@@ -9,11 +9,14 @@ from jaxrepro.cli.output import json_option, print_json, say
 from jaxrepro.environments.cache import cached, disk_use, prune, size_limit
 from jaxrepro.errors import UsageError
 from jaxrepro.reports.terminal import console, plural, print_columns
+from jaxrepro.runner import kept
 from jaxrepro.units import MIB, format_size, parse_size
 
 
 @click.command("envs")
-@click.option("--prune", "pruning", is_flag=True, help="Remove environments that are not in use.")
+@click.option(
+    "--prune", "pruning", is_flag=True, help="Remove saved outputs, and idle environments."
+)
 @click.option("--keep", metavar="SIZE", help="With --prune: keep the most recent that fit in this.")
 @json_option
 def command(pruning: bool, keep: str | None, as_json: bool) -> None:
@@ -26,6 +29,7 @@ def command(pruning: bool, keep: str | None, as_json: bool) -> None:
         raise UsageError("--keep only has a meaning with --prune.", "Add --prune.")
     if pruning:
         removed = prune(0 if keep is None else parse_size(keep))
+        kept.prune(0)
         say(f"Removed {plural(len(removed), 'environment')}.")
     environments = cached()
     rows = []

@@ -101,6 +101,14 @@ scheduler_option = click.option(
 )
 
 
+tolerance_option = click.option(
+    "--tolerance",
+    type=float,
+    metavar="X",
+    help="Numbers may differ by this share.  [default: 1e-4]",
+)
+
+
 jobs_option = click.option(
     "--jobs", type=click.IntRange(1, MAX_JOBS), help="Runs at once.  [default: fill the cores]"
 )
@@ -118,7 +126,7 @@ def builds_options(function: Callable[..., int]) -> Callable[..., int]:
         "--builds",
         "source",
         metavar="DIR|URL",
-        help="Use these wheels in installation of releases.",
+        help="Use these wheels in place of releases.",
     )
     return jaxlib(source(function))
 

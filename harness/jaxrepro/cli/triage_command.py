@@ -3,7 +3,6 @@
 import itertools
 import tempfile
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,14 +19,16 @@ from jaxrepro.cli.running import (
     one_installation_options,
     one_target,
     running_options,
+    tolerance_option,
 )
 from jaxrepro.endings import Outcome
 from jaxrepro.errors import UsageError
 from jaxrepro.paths import write_atomically
 from jaxrepro.reports import triage_text as text
-from jaxrepro.reports.bisect_answer import change_json
 from jaxrepro.reports.progress import RunLog
+from jaxrepro.reports.triage_json import triage_json
 from jaxrepro.reports.triage_report import report_markdown, write_archive
+from jaxrepro.reports.upgrade_text import cause_lines, side_lines, symptom_lines
 from jaxrepro.triage.case import Case, Step
 from jaxrepro.triage.handover import write_handover
 from jaxrepro.triage.stuck_job import examine_job
@@ -36,9 +37,16 @@ from jaxrepro.workflows.triage import TriageRequest, triage
 
 def _announce(show: Callable[[str], None], case: Case, step: Step) -> None:
     def section(title: str, lines: Iterable[str]) -> None:
-        show("\n".join([click.style(title, bold=True), *(f"  {line}" for line in lines if line)]))
+        if body := [f"  {line}" for line in lines if line]:
+            show("\n".join([click.style(title, bold=True), *body]))
 
-    if step == "where" and case.scene:
+    if step == "symptom" and case.upgrade:
+        section("The symptom", symptom_lines(case.upgrade))
+    elif step == "cause" and case.upgrade:
+        section("Where it begins", cause_lines(case, case.upgrade))
+    elif step == "side" and case.upgrade:
+        section("jax or XLA", side_lines(case, case.upgrade))
+    elif step == "where" and case.scene:
         section(
             "Where",
             [text.sentence(case), case.scene.message.partition("\n")[0], *text.own_lines(case)],
@@ -52,35 +60,7 @@ def _announce(show: Callable[[str], None], case: Case, step: Step) -> None:
     elif step == "releases":
         section("Which releases", text.release_lines(case))
     elif step == "trials" and case.trials:
-        section("What cures it", [line for each in case.trials for line in text.trial_lines(each)])
-
-
-def _as_json(case: Case, report: Path, archive: Path | None) -> dict[str, Any]:
-    older, newer = case.nearest_good()
-    run = case.failure or (
-        case.runs[-1] if case.runs else asdict(case.scene) if case.scene else None
-    )
-    return {
-        "run": run,
-        "summary": text.what_happens(case),
-        "runs": len(case.runs),
-        "failures": case.failures,
-        "diagnosis": text.sentence(case) or None,
-        "pattern": case.diagnosis.pattern if case.diagnosis else None,
-        "module": case.module,
-        "known": [match.target.name for match in case.known],
-        "changes": [change_json(change) for change in case.releases.changes]
-        if case.releases
-        else [],
-        "nearest_good": {"older": older, "newer": newer},
-        "workarounds": [trial.workaround.line for trial in case.cures],
-        "tried": {t.workaround.name: t.result for t in case.trials if t.result != "not tried"},
-        "not_tried": [t.workaround.name for t in case.trials if t.result == "not tried"],
-        "known_fixes": {m.target.name: [cure.about for cure in m.cures] for m in case.known},
-        "notes": case.notes,
-        "report": str(report.absolute()),
-        "archive": str(archive.absolute()) if archive else None,
-    }
+        section("What cures it", text.cure_lines(case))
 
 
 def _new_report_path(out: Path) -> Path:
@@ -102,6 +82,9 @@ def _new_report_path(out: Path) -> Path:
 @click.command("triage", cls=RunsSomething)
 @click.argument("name", metavar="[TARGET] [-- ARGS]", required=False)
 @one_installation_options
+@click.option("--good", metavar="V", help="The release on which it worked; it may be the newer.")
+@click.option("--bad", metavar="V", help="The release on which it is wrong, slower or broken.")
+@tolerance_option
 @click.option(
     "--pid", type=click.IntRange(1), help="Look at a job that is stuck, and leave it running."
 )
@@ -134,7 +117,9 @@ def command(
     as_json: bool,
     **flags: Any,
 ) -> int:
-    """Diagnose a hang or crash, find the releases and a cure, and write a report to file.
+    """Diagnose a failure, find the releases and a cure, and write a report to file.
+
+    With --good and --bad it also finds changed output, a slowdown or more memory.
 
     A run that is not deadlocked is called a hang 60 s after it last printed, logged or saved
     anything, or else at --timeout.
@@ -143,7 +128,15 @@ def command(
     show: Callable[[str], None] = say if as_json else click.echo
     with tempfile.TemporaryDirectory(prefix="jaxrepro-") as dumps:
         if pid is not None:
-            if name or shell_command or flags["python"] or flags["version"] or archive:
+            if (
+                name
+                or shell_command
+                or flags["python"]
+                or flags["version"]
+                or flags["good"]
+                or flags["bad"]
+                or archive
+            ):
                 raise UsageError(
                     "--pid looks at a job as it is, and runs nothing.", "Give it alone."
                 )
@@ -162,9 +155,16 @@ def command(
             write_archive(bundle, case, markdown, Path(dumps))
     for note in case.notes:
         show(f"Note: {note}")
-    heading = "The report, with every stack" if case.scene else "Nothing to file. What was run"
+    found = case.upgrade
+    heading = "The report" if found and found.symptom else "Nothing to file. What was run"
+    heading = "The report, with every stack" if case.scene else heading
     show(f"{heading}: {report}" + (f", and {bundle}" if bundle else ""))
     if as_json:
-        print_json(_as_json(case, report, bundle))
+        files = {"report": str(report.absolute()), "archive": bundle and str(bundle.absolute())}
+        print_json(triage_json(case) | files)
     has_answer = case.scene or (case.runs and case.runs[-1]["outcome"] is not Outcome.SKIP)
-    return INTERRUPTED if case.interrupted else int(not has_answer)
+    return (
+        INTERRUPTED
+        if case.interrupted
+        else int(not (found.symptom or found.are_alike if found else has_answer))
+    )

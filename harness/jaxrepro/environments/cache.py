@@ -18,10 +18,10 @@ from jaxrepro.cores import claim_cores
 from jaxrepro.environments.build import MANIFEST, build, folder_size, open_built
 from jaxrepro.environments.environment import Environment
 from jaxrepro.environments.spec import EnvSpec
-from jaxrepro.errors import CannotInstallAnything, UsageError
+from jaxrepro.errors import CannotInstallAnything
 from jaxrepro.locks import lock, try_lock
 from jaxrepro.processes.uv import download_cache, try_uv
-from jaxrepro.units import parse_size
+from jaxrepro.units import size_from_variable
 
 DEFAULT_LIMIT = "30G"  # all releases take about 19G
 
@@ -37,10 +37,7 @@ class CachedEnvironment:
 
 
 def size_limit() -> int:
-    try:
-        return parse_size(os.environ.get("JAXREPRO_CACHE_LIMIT") or DEFAULT_LIMIT)
-    except UsageError as error:
-        raise UsageError(f"JAXREPRO_CACHE_LIMIT: {error.cause}", error.next_step) from None
+    return size_from_variable("JAXREPRO_CACHE_LIMIT", DEFAULT_LIMIT)
 
 
 def _folder(name: str) -> Path:

@@ -9,12 +9,16 @@ from jaxrepro.bisect.answer import Answer, Change, requirement
 from jaxrepro.reports import markdown as md
 from jaxrepro.reports.details import stack_lines
 from jaxrepro.reports.terminal import plural
-from jaxrepro.runner.scrub import printable
+from jaxrepro.runner.scrub import Scrubber, printable
 from jaxrepro.units import format_value
 
 COMMIT_URL = "https://github.com/jax-ml/jax/commit"
 MAX_STACK_LINES = 60
 MAX_OTHERS = 10
+ONLY_THE_STATUS = (
+    "That says nothing of its results or its speed; "
+    "`jaxrepro triage --good A --bad B` compares those."
+)
 
 
 def percent(probability: float) -> str:
@@ -49,7 +53,9 @@ def headline(answer: Answer) -> str:
         "found": ", ".join(edges).capitalize(),
         "never_fails": f"{never} {where}",
         "always_fails": f"It fails on {tested} {where}",
-        "no_change": f"No change in {answer.metric} {where}",
+        "no_change": f"No change in {answer.metric} {where}"
+        if answer.metric
+        else f"The outputs are alike on {package} {first} and {last}",
         "untestable": f"Nothing {where} could be tested",
     }.get(answer.status, f"Not finished; {so_far}")
 
@@ -105,6 +111,8 @@ def answer_markdown(answer: Answer, name: str, command: str) -> str:
         parts.append(f"The failure followed: {md.code(answer.signature)}.{flaky}")
     elif answer.metric:
         parts.append(f"The number followed: {md.code(answer.metric)}.")
+    elif answer.output:
+        parts.append(f"The output followed: {md.plain(Scrubber().text(answer.output))}.")
     parts.append(
         "\n".join(line for change in answer.changes for line in change_lines(change, answer))
     )
@@ -120,6 +128,7 @@ def answer_markdown(answer: Answer, name: str, command: str) -> str:
     notes = list(map(md.plain, answer.notes))
     if answer.status == "never_fails":
         notes.append("A failure that shows in only some runs, on few builds, can have been missed.")
+        notes.append(ONLY_THE_STATUS)
     if answer.labels("not run") and answer.status == "found":
         notes.append(
             "Another change can hide among the builds not run; `--thorough` runs them all."
@@ -165,6 +174,7 @@ def answer_json(answer: Answer) -> dict[str, Any]:
         "signature": answer.signature,
         "failure_rate": answer.failure_rate,
         "metric": answer.metric,
+        "output": answer.output and Scrubber().text(answer.output),
         "good": answer.labels("good"),
         "bad": answer.labels("bad"),
         "untestable": answer.labels("other"),

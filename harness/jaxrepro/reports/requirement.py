@@ -7,6 +7,7 @@ from packaging.version import Version
 
 from jaxrepro.endings import Outcome
 from jaxrepro.releases.spec import requirement_line
+from jaxrepro.reports.bisect_answer import ONLY_THE_STATUS
 from jaxrepro.runner.record import Record
 
 
@@ -30,4 +31,8 @@ def support_lines(records: Sequence[Record], releases: Sequence[str]) -> list[st
     oldest, newest = min(map(Version, tried)), max(map(Version, tried))
     gaps = [v for v in releases if v not in tried and oldest < Version(v) < newest]
     caveat = f"{len(gaps)} between {oldest} and {newest} did not run, and may differ."
-    return [f"Of the releases, {caveat}"] * bool(gaps) + [f"Supported: {line}"]
+    is_suite = any(record["origin"] == "command" for record in records)
+    claim = f"Supported: {line}" if is_suite else f"It exits 0 on: {line}"
+    return (
+        [f"Of the releases, {caveat}"] * bool(gaps) + [ONLY_THE_STATUS] * (not is_suite) + [claim]
+    )

@@ -6,9 +6,10 @@ from typing import Self
 from rich.live import Live
 from rich.text import Text
 
-from jaxrepro.bisect.answer import Answer, evidence_of
+from jaxrepro.bisect.answer import Answer
 from jaxrepro.releases.table import Build
 from jaxrepro.reports.terminal import console
+from jaxrepro.search.oracles.base import WholeRun
 from jaxrepro.search.oracles.number import value_in
 from jaxrepro.sweep.executor import Done, Event, Notice, NotRun
 from jaxrepro.units import format_value
@@ -59,14 +60,19 @@ class Strip:
     def __call__(self, event: Event) -> None:
         if isinstance(event, Notice):
             self._err.print(event.text, style="dim")
-        if not (self._current and isinstance(event, Done | NotRun)):
+        if not isinstance(event, Done | NotRun):
+            return
+        if not self._current:
+            self._err.print(f"ran on {event.job.environment.jax}", style="dim")
             return
         answer, build = self._current(), event.job.installation
         assert isinstance(build, Build)
         result = event.record if isinstance(event, Done) else event.trouble
-        what = evidence_of([result]).removesuffix(" 1/1")
+        what = WholeRun().describe(result)
         if answer.metric and (value := value_in(result, answer.metric)) is not None:
             what = format_value(answer.metric, value)
+        elif answer.output and what == "pass":
+            what = next((row.evidence for row in answer.rows if row.build == build), "exited 0")
         where = f"{build.version} + {build.variant}" if build.variant else build.label
         if self._err.is_terminal:
             self._err.print(f"{where}: {what}")

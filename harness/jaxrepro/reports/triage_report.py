@@ -10,12 +10,14 @@ from pathlib import Path
 from jaxrepro.reports import markdown as md
 from jaxrepro.reports import triage_text as text
 from jaxrepro.reports.bisect_answer import change_lines, evidence_table
+from jaxrepro.reports.upgrade_text import cause_lines, intended_lines, side_lines, symptom_lines
 from jaxrepro.runner.scrub import Scrubber, printable
 from jaxrepro.runner.variables import settings_in
 from jaxrepro.triage.case import Case
 from jaxrepro.units import MIB
 
 GITHUB_LIMIT = 65_536
+MAX_MODULE, MAX_TRIALS = 30_000, 60
 MAX_DUMPS = 200 * MIB
 
 
@@ -41,13 +43,15 @@ def _allowed_info(info: str, scrub: Scrubber) -> str:
 
 
 def _findings(case: Case) -> Iterator[str]:
-    if case.scene is None:
-        return
-    yield md.plain(text.sentence(case))
-    if own := "\n".join(text.own_lines(case)):
-        yield _clipped(own, 2000)
-    if case.scene.message:
-        yield _clipped(case.scene.message, 1500)
+    if found := case.upgrade:
+        sections = symptom_lines(found), cause_lines(case, found), side_lines(case, found)
+        yield _clipped("\n".join(line for lines in sections for line in lines), 4000)
+    if case.scene:
+        yield md.plain(text.sentence(case))
+        if own := "\n".join(text.own_lines(case)):
+            yield _clipped(own, 2000)
+        if case.scene.message:
+            yield _clipped(case.scene.message, 1500)
     if case.known:
         yield "**It looks like**\n\n" + "\n".join(
             "  " * line.startswith(" ") + f"- {md.plain(line.strip())}"
@@ -63,7 +67,8 @@ def _findings(case: Case) -> Iterator[str]:
         rows = [
             [md.plain(t.workaround.about), t.result, md.plain(t.detail[:200])] for t in case.trials
         ]
-        yield "**Workarounds**\n\n" + md.table([["tried", "result", "runs"], *rows])
+        yield from map(md.plain, intended_lines(case))
+        yield "**Workarounds**\n\n" + md.table([["tried", "result", "runs"], *rows[:MAX_TRIALS]])
         yield from (md.block(trial.workaround.line, "python") for trial in case.cures)
 
 
@@ -99,6 +104,10 @@ def report_markdown(case: Case, command: str) -> str:
     elif case.scene:
         info = f"jax: {case.scene.jax or 'not loaded'}"
     parts.append(_clipped(info.strip(), 5000))
+    room = min(GITHUB_LIMIT - len("\n\n".join(parts)) - 500, MAX_MODULE)
+    if case.upgrade and case.upgrade.module and room > 1000:
+        module = _clipped(scrub.source(case.upgrade.module), room, "mlir")
+        parts.insert(-4, _folded(f"The module on jax {case.upgrade.bad}", module))
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -119,6 +128,8 @@ def write_archive(path: Path, case: Case, report: str, dumps: Path) -> None:
             add("script.py", scrub.source(case.source))
         if case.scene:
             add("stacks.txt", "\n".join(text.all_stacks(case)))
+        if case.upgrade and case.upgrade.module:
+            add("module.mlir", scrub.source(case.upgrade.module))
         room = MAX_DUMPS
         for file in sorted(dumps.glob("*.txt")):
             if (room := room - file.stat().st_size) >= 0:

@@ -3,18 +3,21 @@
 from collections.abc import Iterator
 
 from jaxrepro.endings import Outcome
-from jaxrepro.reports.bisect_answer import headline
+from jaxrepro.reports import upgrade_text
+from jaxrepro.reports.bisect_answer import ONLY_THE_STATUS, headline
 from jaxrepro.reports.details import native_lines, stack_lines
 from jaxrepro.reports.terminal import plural
 from jaxrepro.triage.case import Case
-from jaxrepro.triage.cures import Trial
 from jaxrepro.triage.diagnosis import users_lines
 
 MAX_OWN_LINES = 4
+MAX_TRIALS_IN_FULL = 10
 
 
 def what_happens(case: Case) -> str:
     scene = case.scene
+    if case.upgrade and not scene:
+        return upgrade_text.headline(case.upgrade)
     jax = scene.jax if scene else case.runs[0]["jax"] if case.runs else None
     where = f" on jax {jax}" if jax else ""
     if scene is None:
@@ -22,7 +25,8 @@ def what_happens(case: Case) -> str:
             return f"It skipped{where}: {case.runs[-1]['message']}"
         if case.was_advancing and not case.runs:
             return "It was still advancing when the time ran out, so there is no verdict."
-        return f"It passed {plural(case.passes, 'time')}{where}." if case.runs else "No run ended."
+        exited = f"It exited 0 {plural(case.passes, 'time')}{where}. {ONLY_THE_STATUS}"
+        return exited if case.runs else "No run ended."
     what = f"{scene.outcome} ({scene.kind})" if scene.kind else scene.outcome
     if not case.runs:
         return f"{what}{where}."
@@ -71,7 +75,17 @@ def release_lines(case: Case) -> Iterator[str]:
             yield f"Nearest good release: older {older or 'none'}, newer {newer or 'none'}."
 
 
-def trial_lines(trial: Trial) -> Iterator[str]:
-    yield f"{trial.result}: {trial.workaround.about}" + f" ({trial.detail})" * bool(trial.detail)
-    if trial.result == "cure":
+def cure_lines(case: Case) -> Iterator[str]:
+    """The cures, the least first. Of a long list, the rest are only counted and named."""
+    yield from upgrade_text.intended_lines(case)
+    for trial in case.cures:
+        yield f"cure: {trial.workaround.about} ({trial.detail})"
         yield f"    {trial.workaround.line}"
+    others = [trial for trial in case.trials if trial.result != "cure"]
+    if len(others) <= MAX_TRIALS_IN_FULL:
+        yield from (
+            f"{t.result}: {t.workaround.about}" + f" ({t.detail})" * bool(t.detail) for t in others
+        )
+        return
+    for result in dict.fromkeys(trial.result for trial in others):
+        yield f"{result}: {', '.join(t.workaround.name for t in others if t.result == result)}"

@@ -46,6 +46,7 @@ def with_hook(variables: Mapping[str, str], folder: Path, job: Job) -> dict[str,
         JAXREPRO_OPTIONS=ascii(job.config.options),
         JAXREPRO_XLA_FLAGS=" ".join(job.late_xla_flags),
         JAXREPRO_STATED=" ".join(job.config.env),
+        JAXREPRO_WITHOUT=" ".join(job.overrides.without),
     )
 
 

@@ -45,12 +45,18 @@ class Overrides:
     projects: tuple[Project, ...] = ()
     xla_flags: tuple[str, ...] = ()  # added once jax is imported, after the script's own
     waits_while_advancing: bool = False
+    collectors: tuple[str, ...] = ()  # of the start-up hook, beyond those of every run
+    without: tuple[str, ...] = ()  # flags, variables and options of the program's to leave out
 
     def applied_to(self, config: Config) -> Config:
         return replace(
             config,
             env=config.env | self.env,
-            options=config.options | self.options,
+            options={
+                name: value
+                for name, value in (config.options | self.options).items()
+                if name not in self.without
+            },
             packages=(
                 *config.packages,
                 *self.packages,
@@ -105,13 +111,26 @@ class Job:
         wanted = {
             "running_test": self.target.command,
             "hazards": "JAXREPRO_GUARD" in self.config.env,
+            "own_settings": self.look_closely or self.overrides.without,
         }
-        return tuple(name for name, is_wanted in wanted.items() if is_wanted)
+        named = (name for name, is_wanted in wanted.items() if is_wanted)
+        return tuple(dict.fromkeys((*self.overrides.collectors, *named)))
+
+    def observed_by(self, *collectors: str, **variables: str) -> "Job":
+        added = self.overrides
+        return self.with_overrides(
+            collectors=(*added.collectors, *collectors), env=added.env | variables
+        )
+
+    @property
+    def is_private(self) -> bool:
+        """Whether it runs in a copy of the folder, and what it prints and saves is kept."""
+        return "private_files" in self.overrides.collectors
 
     @property
     def needs_the_hook(self) -> bool:
         """Whether it has settings that only the start-up hook can put in force."""
-        return bool(self.config.options or self.overrides.xla_flags)
+        return bool(self.config.options or self.overrides.xla_flags or self.overrides.without)
 
     @property
     def late_xla_flags(self) -> tuple[str, ...]:
@@ -168,4 +187,6 @@ class Job:
             *commit,
             *projects,
             *self.overrides.xla_flags,
+            *self.overrides.collectors,
+            *(f"without {name}" for name in self.overrides.without),
         )

@@ -15,6 +15,7 @@ from jaxrepro.environments.project import unpack
 from jaxrepro.releases.checkout import Checkout
 from jaxrepro.runner.hook import HOOK_DIR
 from jaxrepro.runner.job import Job
+from jaxrepro.runner.private_folder import PrivateFolder
 from jaxrepro.runner.variables import child_variables
 
 _PYTHON_NAME = re.compile(r"python[\d.]*")
@@ -30,14 +31,17 @@ class Launch:
     argv: list[str]
     cwd: Path
     variables: dict[str, str]
+    private: PrivateFolder | None
 
 
-def _argv(job: Job, environment: Environment) -> list[str]:
+def _argv(job: Job, environment: Environment, private: PrivateFolder | None) -> list[str]:
     target = job.target
     if target.command is not None:
         with_args = f'{target.command} "$@"' if job.config.args else target.command
         return ["/bin/sh", "-c", with_args, "sh", *job.config.args]
     script = str(target.path if target.is_ours else target.typed or target.path)
+    if private and target.path and not target.is_ours:
+        script = str(private.place_of(target.path)).removeprefix(f"{private.path}/")
     return [str(environment.python), "--", script, *job.config.args]
 
 
@@ -87,6 +91,17 @@ def prepare(job: Job, environment: Environment, scratch: Path, stop: threading.E
     if job.target.is_ours:
         (cwd := scratch / "work").mkdir()
         variables["TMPDIR"] = str(cwd)  # a killed reproducer cannot tidy up
+    private = None
+    if job.is_private:
+        private = PrivateFolder(cwd) if job.target.is_ours else PrivateFolder.copy_of(cwd, scratch)
+        (temporary := scratch / "tmp").mkdir()
+        cwd = private.path
+        variables |= {
+            "PWD": str(cwd),
+            "TMPDIR": str(temporary),
+            "JAXREPRO_PRIVATE_FOLDER": str(cwd),
+            "JAXREPRO_USERS_FOLDER": str(private.original or ""),
+        }
     lasting_path = [HOOK_DIR]
     if job.commit or job.overrides.projects:
         tree = _overlay(job, environment, scratch, stop)
@@ -96,4 +111,4 @@ def prepare(job: Job, environment: Environment, scratch: Path, stop: threading.E
     if job.target.command:
         shims = _write_shims(job.target.command, variables["PATH"], lasting_path, scratch)
         variables["PATH"] = f"{shims}{os.pathsep}{variables['PATH']}"
-    return Launch(_argv(job, environment), cwd, variables)
+    return Launch(_argv(job, environment, private), cwd, variables, private)

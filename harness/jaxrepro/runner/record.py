@@ -21,6 +21,18 @@ class Settings(TypedDict):
     flags: list[str]  # what the command line added to the stated configuration
 
 
+class Cost(TypedDict):
+    """The time, and the growth of peak memory, in one phase at one line."""
+
+    phase: str  # import, trace, compile, run, python, or other: running and Python together
+    function: str
+    file: str
+    line: int
+    seconds: float
+    mb: float
+    count: int  # of compiles, or of timed calls
+
+
 class Record(TypedDict):
     format: int
     id: str
@@ -63,6 +75,9 @@ class Record(TypedDict):
     solo: NotRequired[bool]  # its search ran nothing beside it
     native: NotRequired[list[NativeStack]]  # from triage
     main_thread: NotRequired[Activity]
+    costs: NotRequired[list[Cost]]
+    own_settings: NotRequired[dict[str, str]]  # the program's XLA flags, variables and options
+    unseen: NotRequired[dict[str, str]]  # what a collector could not see on this release, and why
 
 
 def values_of(record: Record) -> dict[str, float]:

@@ -63,6 +63,9 @@ def _variant(job: Job, verdict: Verdict, scrub: Scrubber) -> str:
     parts += [f"{name}={value}" for name, value in (added.options | _late_flags(added)).items()]
     parts += [f"with {package}" for package in added.packages]
     parts += [f"with {project.name}" for project in added.projects]
+    parts += [f"without {name}" for name in added.without]
+    if added.collectors:
+        parts.append("in a comparison")
     if added.args:
         parts.append(shlex.join(scrub.words(added.args)))
     if isinstance(job.installation, Environment):

@@ -21,8 +21,10 @@ from jaxrepro.runner.applicability import reason_to_skip
 from jaxrepro.runner.evidence import Remains, gather
 from jaxrepro.runner.hook import changed_by_script, imported_jax, read_logs, with_hook
 from jaxrepro.runner.job import Job
+from jaxrepro.runner.kept import Keepsakes
 from jaxrepro.runner.launch import prepare
 from jaxrepro.runner.notes import notes_on
+from jaxrepro.runner.observed import add_observations, told
 from jaxrepro.runner.output import Output
 from jaxrepro.runner.probe import Probe
 from jaxrepro.runner.record import Record
@@ -58,7 +60,7 @@ def run_job(
             if job.may_use_gpu:
                 held.enter_context(claim_gpu(stop))
             held.enter_context(claim_cores(alone=job.alone, stop=stop))
-            scratch = Path(tempfile.mkdtemp(prefix="jaxrepro-"))
+            scratch = Path(tempfile.mkdtemp(prefix="jaxrepro-")).resolve()
             held.callback(shutil.rmtree, scratch, ignore_errors=True)
             return _run_in(job, environment, scratch, stop, probe or Probe())
     except NoPython as missing:
@@ -77,8 +79,11 @@ def _run_in(
     launch = prepare(job, environment, scratch, stop)
     variables = with_hook(launch.variables | probe.variables, logs_folder, job)
     output, started, standstill = Output(), now(), Standstill()
+    keepsakes = Keepsakes(logs_folder / "kept") if launch.private else None
 
     def on_output(stream: int, data: bytes) -> None:
+        if keepsakes:
+            keepsakes.feed(stream, data)
         output.feed(stream, data)
         probe.on_output(data)
 
@@ -104,8 +109,8 @@ def _run_in(
     check_that_it_counts(job, environment, remains, scratch)
 
     folder_labels = {environment.prefix: "<env>"} if environment.managed else {}
-    if job.folder:
-        folder_labels[job.folder] = "."
+    if users_folder := launch.cwd if launch.private else job.folder:
+        folder_labels[users_folder] = "."
     folder_labels |= {
         scratch: "<tmp>",
         paths.corpus_dir(): "repros",
@@ -123,6 +128,9 @@ def _run_in(
     }
     if ending.left_behind:
         record["notes"].append("it left processes running, which were ended")
+    add_observations(record, remains.logs, scrub)
+    if keepsakes and launch.private:
+        keepsakes.keep(record, launch.private.written(scratch), told(remains.logs, "logged"))
     return record
 
 

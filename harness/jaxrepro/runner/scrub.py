@@ -19,9 +19,13 @@ _TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
+def without_terminal_codes(text: str) -> str:
+    return _TERMINAL_CODES.sub("", text)
+
+
 def printable(text: str) -> str:
     """Safe to show on a terminal: a script's output must not move the reader's cursor."""
-    lines = _TERMINAL_CODES.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
+    lines = without_terminal_codes(text).replace("\r\n", "\n").replace("\r", "\n")
     return _CONTROL.sub("\ufffd", lines)
 
 

@@ -15,9 +15,10 @@ from jaxrepro.runner.job import Job
 from jaxrepro.runner.probe import Probe
 from jaxrepro.runner.record import Record
 from jaxrepro.runner.recording import scrubber_for
-from jaxrepro.search.oracles.base import Result
+from jaxrepro.search.oracles.base import Result, WholeRun
 from jaxrepro.search.patience import Patience
 from jaxrepro.search.search import Search
+from jaxrepro.search.strategies.quota import Repeat, Totals
 from jaxrepro.sweep.executor import Done, Dropped, Ended, Event, Executor, NotRun, Task
 from jaxrepro.sweep.resume import from_scratch, stored_runs
 
@@ -76,6 +77,15 @@ class Driver:
         finally:
             self._stop()
             self._flying.clear()
+
+    def repeat(self, jobs: Sequence[Job], totals: Totals[Result] | int = 1) -> list[list[Result]]:
+        """Run the jobs, in turns, until each has so many results. Earlier ones count."""
+        wanted = totals if callable(totals) else lambda _: [totals] * len(jobs)
+        self.run(search := Search(jobs, WholeRun(), lambda _: Repeat(len(jobs), wanted)))
+        return search.results
+
+    def take_as_run(self, job: Job, records: Sequence[Record]) -> None:
+        self._known[_experiment(job)] = list(records)
 
     def explain(self, job: Job, probe: Probe) -> Record:
         """One run alone, for what the probe sees. It is not stored."""

@@ -10,6 +10,7 @@ RATES = np.array([1, 0.9, 0.75, 0.6, 0.5, 0.4, 0.3, 0.22, 0.15, 0.1, 0.07, 0.045
 # few lucky runs mistake for certain ones. scripts/bench/calibration.py checks the result.
 RATE_PRIOR = np.array([3, 0.5, 0.5, 0.7, 1, 1, 1.5, 2, 3, 4, 4, 3, 2])
 MAX_PASSES = 200
+DEFAULT_CONFIDENCE = 0.95
 
 
 def log_rate_weights(failures: int, passes: int) -> NDArray[np.float64]:

@@ -1,5 +1,6 @@
 """Everything that a triage has found so far. The report can be written from it at any moment."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -9,11 +10,13 @@ from jaxrepro.bisect.answer import Answer
 from jaxrepro.endings import Outcome
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.record import Record
+from jaxrepro.search.axes.workarounds import Reach
 from jaxrepro.triage.cures import Trial
 from jaxrepro.triage.diagnosis import Diagnosis, Scene
 from jaxrepro.triage.known import Match
+from jaxrepro.upgrade.findings import Findings
 
-Step = Literal["where", "rate", "known", "releases", "trials", "module"]
+Step = Literal["symptom", "cause", "side", "where", "rate", "known", "releases", "trials", "module"]
 
 
 @dataclass
@@ -30,6 +33,7 @@ class Case:
     known: list[Match] = field(default_factory=list)
     releases: Answer | None = None
     trials: list[Trial] = field(default_factory=list)
+    upgrade: Findings | None = None  # when two sides were compared
     environment_info: str = ""
     was_advancing: bool = False  # when the time ran out, in the first run
     interrupted: bool = False
@@ -42,13 +46,30 @@ class Case:
 
     @property
     def cures(self) -> list[Trial]:
-        return [trial for trial in self.trials if trial.result == "cure"]
+        """The one that changes least comes first."""
+        cures = (trial for trial in self.trials if trial.result == "cure")
+        return sorted(cures, key=lambda trial: trial.workaround.reach)
+
+    @property
+    def intended(self) -> Trial | None:
+        """The cure that shows the change to be meant: the default of a jax option was switched."""
+        found = self.upgrade
+        if (
+            not found
+            or found.symptom not in ("output", "fail")
+            or (found.ruling and found.ruling.right == "good")
+        ):
+            return None
+        old = (
+            t for t in self.cures if t.workaround.reach is Reach.OLD_DEFAULT and t.workaround.option
+        )
+        return next(old, None)
 
     def nearest_good(self) -> tuple[str | None, str | None]:
         """Older and newer than the release that was triaged."""
-        if not (self.releases and self.scene and self.scene.jax):
+        if not (self.releases and self.runs and self.runs[0]["jax"]):
             return None, None
-        own = Version(self.scene.jax)
+        own = Version(self.runs[0]["jax"])
         older, newer = None, None
         for change in self.releases.changes:
             if change.direction == "broke" and Version(change.before.label) < own:
@@ -56,3 +77,6 @@ class Case:
             elif change.direction == "fixed" and Version(change.after.label) > own:
                 newer = newer or change.after.label
         return older, newer
+
+
+Announce = Callable[[Case, Step], None]

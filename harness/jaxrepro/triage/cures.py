@@ -1,13 +1,14 @@
-"""Measure how often it fails, and call a workaround a cure only when luck is unlikely."""
+"""Try workarounds, and call one a cure only when luck is unlikely."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from jaxrepro.endings import Outcome
 from jaxrepro.runner.job import Job
-from jaxrepro.runner.record import Record, describe
+from jaxrepro.runner.record import Record
 from jaxrepro.search.axes.workarounds import Workaround
+from jaxrepro.search.oracles.base import Oracle, Result
 from jaxrepro.search.oracles.cure import Cure
 from jaxrepro.search.oracles.failure import ThisFailure, failure_in
 from jaxrepro.search.search import Search
@@ -19,6 +20,7 @@ LUCK = 0.005  # for each workaround; about ten are tried
 ENOUGH_FAILURES, FEW_FAILURES = 5, 2
 MAX_RUNS_FOR_A_RATE = 40
 LONG_RUN_S = 20
+CONFIRMING_RUNS = 2  # for a silent symptom, which has shown in every run
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,22 @@ class Trial:
     workaround: Workaround
     result: Literal["cure", "no cure", "did not take", "not tried"]
     detail: str
+
+
+def _trial(oracle: Cure, index: int, results: Sequence[Result], needed: int) -> Trial:
+    workaround = oracle.workarounds[index]
+    for count, result in enumerate(results, start=1):
+        if why := oracle.why_it_did_not_take(index, result):
+            return Trial(workaround, "did not take", why)
+        if oracle.read(index, result) is not Reading.GOOD:
+            return Trial(workaround, "no cure", f"{oracle.symptom.describe(result)} on run {count}")
+    seen = oracle.symptom.describe(results[-1]) if results else ""
+    passes = "passed" if seen == Outcome.PASS else f"{seen}, in"
+    if len(results) >= needed:
+        return Trial(workaround, "cure", f"{passes} {len(results)} of {len(results)}")
+    return Trial(
+        workaround, "not tried", f"{passes} {len(results)} of the {needed} needed" * bool(results)
+    )
 
 
 class _Rate(Repeat[Reading]):
@@ -39,10 +57,8 @@ class CureHunt:
         self, job: Job, failure: Record, workarounds: Sequence[Workaround], repeat: int | None
     ) -> None:
         self._failure, self._max_runs = failure, max(repeat or 0, MAX_RUNS_FOR_A_RATE)
-        self._oracle = Cure(failure_in(failure), workarounds=workarounds)
-        self.rate = Search(
-            [job], ThisFailure(failure_in(failure)), lambda _: _Rate(1, self._runs_wanted)
-        )
+        self._oracle = Cure(symptom := ThisFailure(failure_in(failure)), workarounds)
+        self.rate = Search([job], symptom, lambda _: _Rate(1, self._runs_wanted))
         axis = [workaround.applied_to(job) for workaround in workarounds]
         self.cures = Search(axis, self._oracle, lambda _: Confirm(len(axis), self._passes_needed))
 
@@ -65,17 +81,31 @@ class CureHunt:
         return passes_needed((failures, readings.count(Reading.GOOD)), LUCK)
 
     def trials(self) -> list[Trial]:
-        return [self._trial(index, each) for index, each in enumerate(self._oracle.workarounds)]
+        needed = self._passes_needed(hopeful=False)
+        return [_trial(self._oracle, *each, needed) for each in enumerate(self.cures.results)]
 
-    def _trial(self, index: int, workaround: Workaround) -> Trial:
-        for count, result in enumerate(self.cures.results[index], start=1):
-            if why := self._oracle.why_it_did_not_take(index, result):
-                return Trial(workaround, "did not take", why)
-            if not isinstance(result, Exception) and result["signature"]:
-                return Trial(workaround, "no cure", f"{describe(result)} on run {count}")
-        passes, needed = len(self.cures.results[index]), self._passes_needed(hopeful=False)
-        if passes >= needed:
-            return Trial(workaround, "cure", f"passed {passes} of {passes}")
-        return Trial(
-            workaround, "not tried", f"passed {passes} of the {needed} needed" * bool(passes)
-        )
+
+class SilentCureHunt:
+    """Each workaround is screened beside others. One that looks good is confirmed as `job` runs."""
+
+    def __init__(
+        self, job: Job, symptom: Oracle[Reading], workarounds: Sequence[Workaround]
+    ) -> None:
+        self._count, self._oracle = len(workarounds), Cure(symptom, [*workarounds, *workarounds])
+        jobs = replace(job, alone=False), job
+        axis = [workaround.applied_to(each) for each in jobs for workaround in workarounds]
+        self.cures = Search(axis, self._oracle, lambda _: Repeat(len(axis), self._runs_wanted))
+
+    def _runs_wanted(self, readings: list[list[Reading]]) -> list[int]:
+        both = zip(readings[: self._count], readings[self._count :], strict=True)
+        is_hopeful = ({*screened, *confirmed} == {Reading.GOOD} for screened, confirmed in both)
+        return [1] * self._count + [CONFIRMING_RUNS * each for each in is_hopeful]
+
+    def trials(self) -> list[Trial]:
+        results = self.cures.results
+        return [
+            _trial(
+                self._oracle, index, results[index + self._count] or results[index], CONFIRMING_RUNS
+            )
+            for index in range(self._count)
+        ]

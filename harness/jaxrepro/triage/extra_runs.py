@@ -37,7 +37,9 @@ def environment_info(driver: Driver, job: Job) -> str:
     target = replace(command_target(_PRINT_INFO), facts=job.target.facts)
     stated = Config(env=job.stated.env, packages=job.stated.packages)
     asking = replace(job, target=target, stated=stated)
-    return _output_of(driver, asking.with_overrides(args=(), options={}, timeout_s=None))
+    return _output_of(
+        driver, asking.with_overrides(args=(), options={}, timeout_s=None, collectors=())
+    )
 
 
 def log_and_dump(driver: Driver, job: Job, folder: Path) -> str:

@@ -1,6 +1,7 @@
 """What a triage leaves beside its report, so that `jaxrepro new` can make a reproducer of it."""
 
 import json
+import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -33,9 +34,9 @@ def write_handover(report: Path, case: Case) -> None:
     variables = inherited_tuning(job.target) | added.env
     env = {name: scrub.source(v) for name, v in variables.items() if not is_secret(name, v)}
     cures = {}
-    for cure in (trial.workaround for trial in case.cures):
+    for cure in (trial.workaround for trial in case.cures if not trial.workaround.without):
         flags = f"{env.get('XLA_FLAGS', '')} {cure.xla_flag}".strip()
-        cures[cure.name] = {
+        cures[re.sub(r"\W", "_", cure.name.lower())[:40]] = {
             "about": cure.about,
             "role": "workaround",
             "env": cure.env | ({"XLA_FLAGS": flags} if cure.xla_flag else {}),

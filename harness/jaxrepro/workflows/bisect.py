@@ -7,42 +7,43 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from packaging.version import Version
-
-from jaxrepro.bisect.answer import Answer, Status
-from jaxrepro.bisect.blame import BuildTester, blame
-from jaxrepro.bisect.commits import NoCommit, find_commit
-from jaxrepro.bisect.failures import edge_search, failure_answer, runs_on_bad_builds
+from jaxrepro.bisect.answer import Answer, Row, Status
+from jaxrepro.bisect.below import look_below
+from jaxrepro.bisect.failures import edge_search, failure_answer
 from jaxrepro.bisect.numbers import number_answer
 from jaxrepro.errors import UsageError
 from jaxrepro.machine import this_machine
 from jaxrepro.releases.checkout import Checkout
 from jaxrepro.releases.spec import find_release
-from jaxrepro.releases.table import Build, ReleaseTable, load_table
+from jaxrepro.releases.table import Build, ReleaseTable
 from jaxrepro.runner.job import Job
+from jaxrepro.runner.record import describe
 from jaxrepro.search.axes.builds import over_builds
 from jaxrepro.search.driver import Driver, OutOfBudget
-from jaxrepro.search.oracles.failure import GravestFailure, ThisFailure
-from jaxrepro.search.oracles.number import SideOfStep, ThisNumber
+from jaxrepro.search.oracles.base import passed
+from jaxrepro.search.oracles.failure import GravestFailure
+from jaxrepro.search.oracles.number import ThisNumber
 from jaxrepro.search.search import Search
-from jaxrepro.search.strategies.steps import Steps, Threshold
-from jaxrepro.stats.passes import passes_needed
+from jaxrepro.search.strategies.steps import COARSE_SCAN, Steps, Threshold
+from jaxrepro.stats.passes import DEFAULT_CONFIDENCE
 from jaxrepro.sweep.executor import Notice
 from jaxrepro.sweep.judge import processor_shortfall
+from jaxrepro.upgrade import symptom
+from jaxrepro.upgrade.findings import Findings
+from jaxrepro.upgrade.searches import ReleaseSearch, over_outputs
+from jaxrepro.upgrade.sides import Sides
 from jaxrepro.workflows.installations import candidate_builds
 from jaxrepro.workflows.one_target import OneTargetRequest
 from jaxrepro.workflows.request import Listener
 
 DEFAULT_MAX_RUNS = 1000
-DEFAULT_CONFIDENCE = 0.95
 FLOOR_MB = 2.0  # what an allocator's whims add or take
 
 
 @dataclass(frozen=True, kw_only=True)
 class BisectRequest(OneTargetRequest):
     spec: str | None = None
-    good: str | None = None
-    bad: str | None = None
+    outputs: bool = False
     jaxlib: str | None = None
     source: str | None = None
     signature: str | None = None
@@ -79,6 +80,15 @@ class BisectRequest(OneTargetRequest):
             raise UsageError(
                 "--jax and --good or --bad both give the range.", "Use one or the other."
             )
+        if (
+            (self.metric or self.signature or self.scheduler is not None)
+            if self.outputs
+            else self.tolerance is not None
+        ):
+            raise UsageError(
+                "--tolerance needs --outputs; that excludes --metric, --signature and --scheduler.",
+                "Follow one of a failure, a number and the outputs; the last only on this machine.",
+            )
         if self.scheduler is not None and self.checkout:
             raise UsageError(
                 "Workers cannot use this machine's --checkout.", "Leave out --scheduler."
@@ -103,37 +113,52 @@ def _range(request: BisectRequest) -> tuple[list[Build], int | None]:
     return builds[low : high + 1], None if bad is None else bad - low
 
 
-def mark_left_out(answer: Answer) -> None:
-    """Neighbours in a comma list need not be neighbouring releases."""
-    searched = {row.build.version for row in answer.rows}
-    others = [r.version for r in load_table().releases if r.version not in searched]
-    for change in answer.changes:
-        low, high = Version(change.before.version), Version(change.after.version)
-        change.left_out = [version for version in others if low < Version(version) < high]
+class _NothingToFollow(Exception):
+    def __init__(self, answer: Answer) -> None:
+        self.answer = answer
 
 
-def look_below(
-    driver: Driver, search: Search[Any], answer: Answer, confidence: float, clone: Checkout | None
-) -> None:
-    """For each change, whether it is jax's or jaxlib's, and with a clone its commit."""
-    for change in answer.changes:
-        if answer.metric and change.levels:
-            good, bad = change.levels if change.direction == "broke" else change.levels[::-1]
-            tester = BuildTester(driver, search.axis[0], SideOfStep(answer.metric, good, bad), 1)
-        else:
-            oracle = search.oracle
-            assert isinstance(oracle, ThisFailure)
-            needed = passes_needed(runs_on_bad_builds(search), 1 - confidence)
-            followed = ThisFailure(oracle.followed, oracle.picked)
-            tester = BuildTester(driver, search.axis[0], followed, needed)
-        try:
-            change.blame = blame(tester, change)
-            if clone and change.blame.package in ("jax", None):
-                find_commit(tester, clone, change, confidence)
-        except NoCommit as why:
-            answer.notes.append(f"No commit was found for {change.after.label}: {why}.")
-        except OutOfBudget as why:
-            answer.notes.append(f"The search below {change.after.label} stopped early: {why}.")
+def _search_outputs(
+    request: BisectRequest, driver: Driver, job: Job, builds: list[Build], suspect: int | None
+) -> ReleaseSearch:
+    """The first difference between the two ends is followed. Unless told, the oldest is good."""
+    ends = (builds[-1], builds[0]) if suspect == 0 else (builds[0], builds[-1])
+    found = Findings(ends[0].label, ends[1].label, request.tolerance_or_default)
+    sides, have_passed = symptom.first_runs(Sides.of(driver, job, *ends, found.tolerance), found)
+    if not have_passed:
+        failed = next(run for run in (*found.good_runs, *found.bad_runs) if not passed(run))
+        raise UsageError(
+            f"It ends in {describe(failed)} on {failed['jax']}, so its outputs cannot be compared.",
+            "Leave out --outputs to follow that, or give --good and --bad on which it exits 0.",
+        )
+    symptom.compare_prints(sides := symptom.for_observing(sides, found), found)
+    if not found.output:
+        symptom.compare_computations(sides, found)
+    if found.output or found.computation:
+        return over_outputs(sides, found, builds, request.confidence, request.thorough)
+    rows = [
+        Row(b, "good" if b in ends else "not run", "alike" * (b in ends), False) for b in builds
+    ]
+    raise _NothingToFollow(Answer("no_change", rows, notes=[*found.notes, found.what_was_compared]))
+
+
+def _search(
+    request: BisectRequest, driver: Driver, job: Job, builds: list[Build], suspect: int | None
+) -> ReleaseSearch:
+    search: Search[Any]
+    if request.outputs:
+        return _search_outputs(request, driver, job, builds, suspect)
+    if metric := request.metric:
+        floor = FLOOR_MB if metric.endswith("_mb") else 0.0
+        scan = len(builds) if request.thorough else COARSE_SCAN
+        steps = partial(Steps, request.confidence, request.threshold, scan, floor)
+        search = Search(over_builds(job, builds), ThisNumber(metric), lambda _: steps())
+        return search, partial(
+            number_answer, search, builds, metric, higher_is_better=request.higher_is_better
+        )
+    oracle = GravestFailure(picked=request.signature, suspect=suspect)
+    search = edge_search(driver, job, builds, oracle, request.confidence, suspect, request.thorough)
+    return search, partial(failure_answer, search, builds)
 
 
 def bisect(
@@ -143,50 +168,40 @@ def bisect(
 ) -> Answer:
     """Out of budget, the answer holds what is known so far."""
     builds, suspect = _range(request)
-    clone, metric = Checkout.open(request.checkout) if request.checkout else None, request.metric
-    job = Job(request.target, None, request.chosen_config, request.overrides, alone=bool(metric))
+    clone = Checkout.open(request.checkout) if request.checkout else None
+    job = Job(request.target, None, request.chosen_config, request.overrides, bool(request.metric))
     reuse = request.target.command is None if request.reuse is None else request.reuse
     budget = {"max_runs": request.max_runs, "max_seconds": request.max_time or math.inf}
-    with request.driver(listen, reuse=reuse, **budget) as driver:
-        search: Search[Any]
-        answer_of: Callable[[Status | None], Answer]
-        if metric:
-            floor = FLOOR_MB if metric.endswith("_mb") else 0.0
-            steps = partial(
-                Steps, request.confidence, request.threshold, try_all=request.thorough, floor=floor
-            )
-            search = Search(over_builds(job, builds), ThisNumber(metric), lambda _: steps())
-            answer_of = partial(
-                number_answer, search, builds, higher_is_better=request.higher_is_better
-            )
-        else:
-            oracle = GravestFailure(picked=request.signature, suspect=suspect)
-            search = edge_search(
-                driver, job, builds, oracle, request.confidence, suspect, request.thorough
-            )
-            answer_of = partial(failure_answer, search, builds)
-        driver.recall(search)
-        if driver.reused:
-            listen(
-                Notice(
-                    f"Using {driver.reused} stored runs of the same script; --fresh ignores them."
-                )
-            )
-        on_start(lambda: answer_of("searching"))
+    answer_of: Callable[[Status | None], Answer] | None = None
+    # What a run printed and saved is kept only for a while.
+    with request.driver(listen, reuse=reuse and not request.outputs, **budget) as driver:
         try:
+            search, answer_of = _search(request, driver, job, builds, suspect)
+            driver.recall(search)
+            if driver.reused:
+                listen(
+                    Notice(
+                        f"Using {driver.reused} stored runs of this script; --fresh ignores them."
+                    )
+                )
+            on_start(partial(answer_of, "searching"))
             driver.run(search)
             answer = answer_of(None)
             if request.blame:
-                look_below(driver, search, answer, request.confidence, clone)
+                answer.notes += look_below(
+                    driver, search, answer.changes, request.confidence, clone
+                )
+        except _NothingToFollow as alike:
+            answer = alike.answer
         except OutOfBudget as why:
-            answer = answer_of("unfinished")
+            untried = Answer("unfinished", [Row(build, "not run", "", False) for build in builds])
+            answer = answer_of("unfinished") if answer_of else untried
             answer.notes.insert(
                 0, f"Stopped early: {why}. The same command with a larger budget goes on."
             )
     answer.package = "jaxlib" if request.jaxlib else "jax"
     answer.runs, answer.reused = driver.runs, driver.reused
-    answer.notes += [] if metric else driver.patience.notes()
-    mark_left_out(answer)
+    answer.notes += [] if request.metric or request.outputs else driver.patience.notes()
     if suspect is not None and answer.is_answered:
         if not answer.rows[suspect].counts_as_bad:
             answer.notes.append(f"{builds[suspect].label} was given as bad, but did not show it.")

@@ -7,6 +7,8 @@ from typing import Any
 
 from jaxrepro.corpus.facts import Config
 from jaxrepro.corpus.targets import Target
+from jaxrepro.differences.values import DEFAULT_TOLERANCE
+from jaxrepro.errors import UsageError
 from jaxrepro.machine import usable_cores
 from jaxrepro.runner.job import Job
 from jaxrepro.search.driver import Driver
@@ -21,6 +23,21 @@ MAX_RUNS_PER_CORE = 2
 class OneTargetRequest(Request):
     target: Target
     config: str | None = None
+    good: str | None = None
+    bad: str | None = None
+    tolerance: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 <= self.tolerance_or_default < 1:
+            raise UsageError(
+                f"--tolerance {self.tolerance} is out of range.",
+                "Give a share of a value's size, from 0 to under 1, like 1e-3.",
+            )
+
+    @property
+    def tolerance_or_default(self) -> float:
+        return DEFAULT_TOLERANCE if self.tolerance is None else self.tolerance
 
     @property
     def chosen_config(self) -> Config:

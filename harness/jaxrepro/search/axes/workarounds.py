@@ -1,7 +1,9 @@
 """Vary one setting at a time, from the catalogue of workarounds."""
 
 import tomllib
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum, auto
 from pathlib import Path
 
 from jaxrepro.corpus.facts import Config, OptionValue
@@ -11,22 +13,36 @@ from jaxrepro.runner.job import Job
 from jaxrepro.runner.record import Record
 
 CATALOGUE = Path(__file__).with_name("workarounds.toml")
+_CHOOSE_THE_BACKEND = ("jax_platforms", "jax_platform_name")  # without these it is another program
+
+
+class Reach(IntEnum):
+    """How much a workaround changes. The least comes first."""
+
+    OWN_SETTING = auto()  # back to jax's default
+    OLD_DEFAULT = auto()  # back to the good release's
+    ONE_PASS = auto()
+    CATALOGUE = auto()
 
 
 @dataclass(frozen=True)
 class Workaround:
     name: str
     about: str
-    helps: list[str]
+    helps: list[str] = field(default_factory=list)
     releases: str = "all"
     needs: list[str] = field(default_factory=list)
     option: dict[str, OptionValue] = field(default_factory=dict)
     env: dict[str, str] = field(default_factory=dict)
     xla_flag: str = ""
+    without: str = ""  # a flag, variable or option of the program's own
+    reach: Reach = Reach.CATALOGUE
 
     @property
     def line(self) -> str:
-        """The Python to add to the script."""
+        """The Python to add to the script, or what to take out of it."""
+        if self.without:
+            return f"# remove {self.without}" + " from XLA_FLAGS" * self.without.startswith("--")
         if self.option:
             ((name, value),) = self.option.items()
             return f'jax.config.update("{name}", {value!r})  # right after import jax'
@@ -40,7 +56,10 @@ class Workaround:
         added = job.overrides
         flags = (*added.xla_flags, *filter(None, [self.xla_flag]))
         return job.with_overrides(
-            env=added.env | self.env, options=added.options | self.option, xla_flags=flags
+            env=added.env | self.env,
+            options=added.options | self.option,
+            xla_flags=flags,
+            without=(*added.without, *filter(None, [self.without])),
         )
 
     def is_used_by(self, config: Config) -> bool:
@@ -53,17 +72,29 @@ def catalogue() -> list[Workaround]:
     return [Workaround(name, **entry) for name, entry in entries.items()]
 
 
-def workarounds_for(failure: Record, known_cures: list[Config]) -> list[Workaround]:
-    """Those that suit the failure and the release. Any that cures a matching bug goes first."""
-    jax = failure["jax"]
+def own_settings(run: Record) -> list[Workaround]:
+    """Each of the program's flags, variables and options, taken out."""
+    names = (*run.get("own_settings", ()), *run["settings"]["options"])
+    return [
+        Workaround(
+            f"without {name}", f"take out your own {name}", without=name, reach=Reach.OWN_SETTING
+        )
+        for name in dict.fromkeys(names)
+        if name != "XLA_FLAGS" and name.lower() not in _CHOOSE_THE_BACKEND
+    ]
+
+
+def workarounds_for(
+    run: Record, symptoms: Iterable[str | None], known_cures: Sequence[Config] = ()
+) -> list[Workaround]:
+    """Those that suit the symptom and the release. Any that cures a matching bug goes first."""
+    jax, wanted = run["jax"], set(symptoms)
     suitable = (
         each
         for each in catalogue()
-        if (
-            {failure["outcome"], failure["kind"]} & set(each.helps)
-            or any(map(each.is_used_by, known_cures))
-        )
+        if (wanted & set(each.helps) or any(map(each.is_used_by, known_cures)))
         and (jax in VersionRanges.parse(each.releases) if jax else bool(each.env))
         and ("gpu" not in each.needs or this_machine()["gpus"])
     )
-    return sorted(suitable, key=lambda each: not any(map(each.is_used_by, known_cures)))
+    likely_first = sorted(suitable, key=lambda each: not any(map(each.is_used_by, known_cures)))
+    return [*own_settings(run), *likely_first]

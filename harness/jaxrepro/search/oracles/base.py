@@ -3,11 +3,20 @@
 from abc import ABC, abstractmethod
 from typing import Generic
 
+from jaxrepro.endings import Outcome
 from jaxrepro.errors import JaxreproError
-from jaxrepro.runner.record import Record
+from jaxrepro.runner.record import Record, describe
 from jaxrepro.search.strategies.base import R
 
 Result = Record | JaxreproError  # a run, or why there was none
+
+
+def passed(result: Result) -> Record | None:
+    return (
+        None
+        if isinstance(result, JaxreproError) or result["outcome"] is not Outcome.PASS
+        else result
+    )
 
 
 class Oracle(ABC, Generic[R]):
@@ -17,6 +26,13 @@ class Oracle(ABC, Generic[R]):
     def learn(self, candidate: int, result: Result) -> bool:
         """Sees each result before it is read. Returns whether earlier ones now read otherwise."""
         return False
+
+    def describe(self, result: Result) -> str:
+        """A few words on what it saw."""
+        if isinstance(result, JaxreproError):
+            return "cannot be installed"
+        reason = result["outcome"] is Outcome.SKIP and result["message"].partition("\n")[0][:80]
+        return f"skip ({reason})" if reason else describe(result)
 
     def wants_again(self) -> int | None:
         """A candidate that it must see once more before its reading can be trusted."""

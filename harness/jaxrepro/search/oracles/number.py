@@ -2,19 +2,16 @@
 
 from dataclasses import dataclass, field
 
-from jaxrepro.endings import Outcome
-from jaxrepro.errors import JaxreproError, Trouble, UsageError
+from jaxrepro.errors import Trouble, UsageError
 from jaxrepro.runner.record import Record, values_of
-from jaxrepro.search.oracles.base import Oracle, Result
+from jaxrepro.search.oracles.base import Oracle, Result, passed
 from jaxrepro.search.strategies.base import Reading
 
 BAD_SAMPLES = 3
 
 
 def value_in(result: Result, metric: str) -> float | None:
-    if isinstance(result, JaxreproError) or result["outcome"] is not Outcome.PASS:
-        return None
-    return values_of(result).get(metric)
+    return values_of(run).get(metric) if (run := passed(result)) else None
 
 
 @dataclass
@@ -26,8 +23,7 @@ class ThisNumber(Oracle[float | None]):
         return value_in(result, self.metric)
 
     def learn(self, candidate: int, result: Result) -> bool:
-        if not isinstance(result, JaxreproError) and result["outcome"] is Outcome.PASS:
-            self._passes.append(result)
+        self._passes += filter(None, [passed(result)])
         if len({record["machine"]["id"] for record in self._passes}) > 1:
             cause = "The cluster changed, and timings from two machines do not compare."
             raise Trouble(cause, "Start the search again.")
@@ -44,7 +40,7 @@ class ThisNumber(Oracle[float | None]):
 class SideOfStep(Oracle[Reading]):
     """A bad reading is trusted for good, so it takes several bad samples and no good one."""
 
-    metric: str
+    number: Oracle[float | None]
     good: float
     bad: float
     _sides: dict[int, list[bool]] = field(default_factory=dict)
@@ -55,7 +51,7 @@ class SideOfStep(Oracle[Reading]):
         return (value > middle) == (self.bad > self.good)
 
     def learn(self, candidate: int, result: Result) -> bool:
-        if (value := value_in(result, self.metric)) is not None:
+        if (value := self.number.read(candidate, result)) is not None:
             self._sides.setdefault(candidate, []).append(self._is_bad(value))
         return value is not None
 
@@ -64,6 +60,6 @@ class SideOfStep(Oracle[Reading]):
         return next(doubted, None)
 
     def read(self, candidate: int, result: Result) -> Reading:
-        if value_in(result, self.metric) is None:
+        if self.number.read(candidate, result) is None:
             return Reading.OTHER
         return Reading.BAD if all(self._sides[candidate]) else Reading.GOOD

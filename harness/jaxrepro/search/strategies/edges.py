@@ -195,7 +195,7 @@ class Edges(Strategy[Reading]):
         return self.is_finished and candidate in self._belief.likeliest_bad()
 
     def rests_on(self) -> list[int]:
-        """Each edge's bad side, or with no edge the outermost failures; and all that were neither."""
+        """Each edge's bad side, or else the outermost failures; and all that were neither."""
         tallies = self._belief.tallies
         spans = [range(edge.before, edge.after + 1) for edge in self._belief.edges()]
         failed = [index for index, tally in enumerate(tallies) if tally.runs > tally.good]

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 
 from jaxrepro.search.strategies.base import R, Reading, Strategy
 
+Totals = Callable[[list[list[R]]], Sequence[int]]  # from each candidate's readings so far
+
 
 class Quota(Strategy[R]):
     """It asks round by round, so that a noisy moment spoils one sample of each, not all of one."""
@@ -41,7 +43,7 @@ class Quota(Strategy[R]):
 class Repeat(Quota[R]):
     """Run each candidate as often as a function of the readings says."""
 
-    def __init__(self, candidates: int, totals: Callable[[list[list[R]]], Sequence[int]]) -> None:
+    def __init__(self, candidates: int, totals: Totals[R]) -> None:
         super().__init__(candidates)
         self._totals = totals
 

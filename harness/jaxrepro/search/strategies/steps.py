@@ -44,12 +44,20 @@ class Steps(Strategy[float | None]):
     """One measurement at a time, since each has the cores to itself anyway."""
 
     def __init__(
-        self, confidence: float, threshold: Threshold, *, try_all: bool = False, floor: float = 0.0
+        self,
+        confidence: float,
+        threshold: Threshold,
+        scan: int = COARSE_SCAN,
+        floor: float = 0.0,
+        paired: tuple[int, int] | None = None,
     ) -> None:
-        """Values under `floor` count as equal."""
+        """It first measures `scan` candidates, spread out. Values under `floor` count as equal.
+
+        The earlier readings of the `paired` candidates were taken in turns.
+        """
         self.untestable: set[int] = set()
         self._steps: list[Step] = []
-        self.threshold, self._try_all, self._floor = threshold, try_all, floor
+        self.threshold, self._scan, self._floor, self._paired = threshold, scan, floor, paired
         self.confidence = confidence
         self._sure = 1 - (1 - confidence) / LOOKS
         self._settled: set[tuple[int, int]] = set()
@@ -79,7 +87,7 @@ class Steps(Strategy[float | None]):
         order = coarse_to_fine(len(self.samples))
         while True:
             untried = next((index for index in order if self._is_untried(index)), None)
-            if untried is not None and (len(self._measured()) < COARSE_SCAN or self._try_all):
+            if untried is not None and len(self._measured()) < self._scan:
                 yield untried
             elif suspect := self._largest_suspect():
                 yield from self._narrow(*suspect)
@@ -150,7 +158,8 @@ class Steps(Strategy[float | None]):
             self._settled.add((low, high))
 
     def _confirm(self, low: int, high: int) -> Plan:
-        pairs: list[tuple[float, float]] = []
+        earlier = zip(self.samples[low], self.samples[high], strict=False)
+        pairs = list(earlier) if (low, high) == self._paired else []
         for turn in range(MAX_PAIRS):
             values = {}
             for index in (high, low) if turn % 2 else (low, high):

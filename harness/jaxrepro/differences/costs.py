@@ -1,0 +1,127 @@
+"""Which phase of which function takes longer, or takes more memory, on one side. Pure."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from jaxrepro.runner.record import Cost, Record
+from jaxrepro.stats.ratios import Ratio
+
+Unit = Literal["seconds", "mb"]
+FLOORS = {"seconds": 0.001, "mb": 5.0}  # less than this is nothing
+# A slowdown counts if it reaches one of these: a ratio, the seconds that it adds, and those as a
+# share of the good side's whole run. Releases trade smaller ones back and forth all the time.
+SLOWDOWNS = ((1.5, 1.0, 0.4), (2.0, 0.4, 0.25), (3.0, 0.1, 0.05))
+MORE_MEMORY_RATIO, MORE_MEMORY_MB = 1.4, 100
+LEAST_RATIO, CONFIDENCE = 1.3, 0.99
+MAIN_SHARE = 0.5
+
+
+class Part(NamedTuple):
+    """A phase, of one function or of all. With no phase, the whole run."""
+
+    phase: str | None = None
+    function: str | None = None
+    unit: Unit = "seconds"
+    line: int | None = None
+
+    @property
+    def metric(self) -> str:
+        name = ":".join(filter(None, (self.function, self.phase or "total")))
+        return f"{name}_{'s' if self.unit == 'seconds' else 'mb'}"
+
+    def holds(self, cost: Cost) -> bool:
+        wanted = (
+            (self.phase, cost["phase"]),
+            (self.function, cost["function"]),
+            (self.line, cost["line"]),
+        )
+        return all(ours in (None, theirs) for ours, theirs in wanted)
+
+    def of(self, record: Record) -> float:
+        if self.phase is None:
+            return record["wall_s"] if self.unit == "seconds" else record["peak_rss_mb"]
+        total = sum(cost[self.unit] for cost in record.get("costs", ()) if self.holds(cost))
+        return max(total, FLOORS[self.unit])
+
+    def count_in(self, record: Record) -> int:
+        return sum(cost["count"] for cost in record.get("costs", ()) if self.holds(cost))
+
+
+@dataclass(frozen=True)
+class Growth:
+    part: Part
+    good_runs: Sequence[Record]
+    bad_runs: Sequence[Record]
+
+    @property
+    def samples(self) -> list[list[float]]:
+        pairs = min(len(self.good_runs), len(self.bad_runs))
+        return [list(map(self.part.of, runs[:pairs])) for runs in (self.good_runs, self.bad_runs)]
+
+    @property
+    def levels(self) -> tuple[float, float]:
+        """Noise mostly adds, so of two middle samples the lower one is the better guess."""
+        good, bad = map(statistics.median_low, self.samples)
+        return good, bad
+
+    @property
+    def added(self) -> float:
+        return self.levels[1] - self.levels[0]
+
+    @property
+    def ratio(self) -> Ratio:
+        return Ratio.of_pairs(*self.samples)
+
+    @property
+    def is_sure(self) -> bool:
+        return self.ratio.value > 1 and self.ratio.is_change(LEAST_RATIO, CONFIDENCE)
+
+    def of(self, part: Part) -> "Growth":
+        return Growth(part, self.good_runs, self.bad_runs)
+
+    def parts(self, *phases: str) -> list["Growth"]:
+        """Of each function in these phases, what grew most first."""
+        costs = [cost for cost in self.bad_runs[0].get("costs", ()) if cost["phase"] in phases]
+        found = {Part(c["phase"], c["function"], self.part.unit) for c in costs if c["function"]}
+        return sorted(map(self.of, sorted(found)), key=lambda growth: -growth.added)
+
+    def site(self) -> tuple[str, int] | None:
+        """The user's line at which the part grew most."""
+        costs = [c for c in self.bad_runs[0].get("costs", ()) if self.part.holds(c) and c["line"]]
+        worst = max(
+            costs, key=lambda c: self.of(self.part._replace(line=c["line"])).added, default=None
+        )
+        return (worst["file"], worst["line"]) if worst else None
+
+
+def _is_slowdown(growth: Growth, whole: Growth) -> bool:
+    good, bad = growth.levels
+    # Time can also move between phases, as a release draws their borders elsewhere.
+    working = sum(whole.of(Part(phase)).added for phase in ("trace", "compile", "other"))
+    if growth.part.phase in ("import", None):
+        return bad >= 2 * good and growth.added >= 2
+    return working >= growth.added / 2 and any(
+        bad >= ratio * good and growth.added >= max(seconds, share * whole.levels[0])
+        for ratio, seconds, share in SLOWDOWNS
+    )
+
+
+def largest_growth(good_runs: Sequence[Record], bad_runs: Sequence[Record]) -> Growth | None:
+    """The slowdown that adds most, or else more memory, if either is large enough to count."""
+    whole = Growth(Part(), good_runs, bad_runs)
+    has_phases = all(run.get("costs") and not run.get("unseen") for run in (*good_runs, *bad_runs))
+    phases = [whole.of(Part(phase)) for phase in ("import", "trace", "compile", "other")]
+    suspects = [*phases, *whole.parts("trace", "compile")] if has_phases else [whole]
+    slower = max(
+        (g for g in suspects if _is_slowdown(g, whole)), key=lambda g: g.added, default=None
+    )
+    memory = whole.of(Part(unit="mb"))
+    is_larger = memory.added >= max(MORE_MEMORY_MB, (MORE_MEMORY_RATIO - 1) * memory.levels[0])
+    # Filling memory takes time, so a slowdown leads only if it is the greater loss.
+    if is_larger and not (
+        slower and slower.added / whole.levels[0] > memory.added / memory.levels[0]
+    ):
+        return memory
+    return slower

@@ -1,0 +1,41 @@
+"""Tell the user's own code from that of libraries."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from types import FrameType
+
+_NOT_THE_USERS = (os.path.dirname(os.__file__), os.path.dirname(__file__), "<")
+
+
+@functools.cache
+def is_users(file: str) -> bool:
+    if file in ("<string>", "<stdin>"):  # generated code too, unless it is the program itself
+        return sys.argv[:1] in (["-c"], ["-"])
+    in_a_library = "-packages/" in file or file.startswith(_NOT_THE_USERS)
+    return not in_a_library and os.path.dirname(file) != os.path.dirname(sys.executable)
+
+
+def users_frames(frame: FrameType | None = None) -> Iterator[FrameType]:
+    """Those of the calling thread, or from `frame` outwards. The innermost comes first."""
+    frame = frame or sys._getframe()
+    while frame:
+        if is_users(frame.f_code.co_filename):
+            yield frame
+        frame = frame.f_back
+
+
+def site_of(frame: FrameType | None) -> tuple[str, int, str]:
+    """The file, the line and the function. A file in the run's private folder is relative."""
+    if frame is None:
+        return "", 0, ""
+    folder = os.environ.get("JAXREPRO_PRIVATE_FOLDER", "") + os.sep
+    file = frame.f_code.co_filename
+    relative = file.removeprefix(folder) if len(folder) > 1 else file
+    return relative, frame.f_lineno or 0, frame.f_code.co_name

@@ -1,0 +1,66 @@
+"""What is known so far of how the two sides differ."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from typing import Literal
+
+from jaxrepro.bisect.answer import Blame
+from jaxrepro.differences.computations import LineDifference
+from jaxrepro.differences.costs import Growth
+from jaxrepro.differences.outputs import OutputDifference
+from jaxrepro.runner.job import Job
+from jaxrepro.runner.record import Record
+
+
+class Symptom(StrEnum):
+    HANG = auto()
+    CRASH = auto()
+    FAIL = auto()
+    ERROR = auto()
+    OUTPUT = auto()
+    SLOWDOWN = auto()
+    MEMORY = auto()
+
+    @property
+    def is_silent(self) -> bool:
+        return self in (Symptom.OUTPUT, Symptom.SLOWDOWN, Symptom.MEMORY)
+
+
+@dataclass(frozen=True)
+class Ruling:
+    right: Literal["good", "bad"]
+    how: str  # the way of running the line in which the other side came round
+
+
+@dataclass
+class Findings:
+    good: str
+    bad: str
+    tolerance: float
+    good_runs: list[Record] = field(default_factory=list)
+    bad_runs: list[Record] = field(default_factory=list)
+    symptom: Symptom | None = None
+    are_alike: bool = False  # with no symptom either, it could not tell
+    compared: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    output: OutputDifference | None = None
+    computation: LineDifference | None = None
+    ruling: Ruling | None = None
+    growth: Growth | None = None  # as narrowly as it is known
+    growth_job: Job | None = None  # the bad side's job that measures it
+    phase: str | None = None
+    function: str | None = None
+    site: tuple[str, int] | None = None  # a file and a line of the user's
+    replayed: Blame | None = None
+    module: str | None = None  # the text of the guilty computation on the bad side
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def what_was_compared(self) -> str:
+        left_out = f" Not compared: {', '.join(dict.fromkeys(self.left_out))}." * bool(
+            self.left_out
+        )
+        return (
+            f"Compared: {', '.join(dict.fromkeys(self.compared))}. Numbers may differ by "
+            f"{self.tolerance:g} of their size; --tolerance sets that.{left_out}"
+        )

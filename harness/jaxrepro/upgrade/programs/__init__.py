@@ -1,0 +1,1 @@
+"""Programs of ours that run in the environment under test, where jax is."""
