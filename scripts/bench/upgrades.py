@@ -55,7 +55,8 @@ class _WithoutChecks(ast.NodeTransformer):
 
 def stripped(name: str) -> str:
     source = ast.unparse(_WithoutChecks().visit(ast.parse(corpus_files()[name].read_text())))
-    return f"# /// script\n# dependencies = {list(find_target(name).facts.dependencies)}\n# ///\n{source}\n"
+    needs = list(find_target(name).facts.dependencies)
+    return f"# /// script\n# dependencies = {needs}\n# ///\n{source}\n"
 
 
 def _triage(script: Path, good: str, bad: str, *flags: str) -> dict[str, Any]:
@@ -153,7 +154,7 @@ def whole_answer() -> Iterator[Figure]:
     with scratch() as folder:
         write(folder / "pendulum.py", PENDULUM)
         command = [
-            BIN / "jaxrepro",
+            str(BIN / "jaxrepro"),
             "triage",
             "pendulum.py",
             "--good",

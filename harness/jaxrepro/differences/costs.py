@@ -9,13 +9,21 @@ from jaxrepro.runner.record import Cost, Record
 from jaxrepro.stats.ratios import Ratio
 
 Unit = Literal["seconds", "mb"]
+PHASES = ("import", "trace", "compile", "other")  # that runs show without being observed
 FLOORS = {"seconds": 0.001, "mb": 5.0}  # less than this is nothing
-# A slowdown counts if it reaches one of these: a ratio, the seconds that it adds, and those as a
-# share of the good side's whole run. Releases trade smaller ones back and forth all the time.
-SLOWDOWNS = ((1.5, 1.0, 0.4), (2.0, 0.4, 0.25), (3.0, 0.1, 0.05))
-MORE_MEMORY_RATIO, MORE_MEMORY_MB = 1.4, 100
+# A slowdown counts if it reaches one row of its phase: a ratio, the seconds that it adds, and those
+# as a share of the good side's run. Healthy programs move by less from release to release.
+_OF_PREPARING = ((4.0, 0.2, 0.15), (2.5, 1.5, 0.4), (1.5, 5.0, 0.4))
+SLOWDOWNS: dict[str | None, Sequence[tuple[float, float, float]]] = {
+    "other": ((3.0, 0.1, 0.07), (2.0, 0.5, 0.25), (1.4, 1.0, 0.3)),
+    "trace": _OF_PREPARING,
+    "compile": _OF_PREPARING,
+    "import": ((2.0, 2.0, 0.25),),
+    None: ((2.0, 2.0, 0.25),),
+}
+# The compiler and the libraries alone differ by 100 MB between releases.
+MORE_MEMORY_RATIO, MORE_MEMORY_MB, MORE_MEMORY_IN_ANY_PHASE_MB = 1.3, 80, 400
 LEAST_RATIO, CONFIDENCE = 1.3, 0.99
-MAIN_SHARE = 0.5
 
 
 class Part(NamedTuple):
@@ -100,28 +108,35 @@ def _is_slowdown(growth: Growth, whole: Growth) -> bool:
     good, bad = growth.levels
     # Time can also move between phases, as a release draws their borders elsewhere.
     working = sum(whole.of(Part(phase)).added for phase in ("trace", "compile", "other"))
-    if growth.part.phase in ("import", None):
-        return bad >= 2 * good and growth.added >= 2
-    return working >= growth.added / 2 and any(
+    has_moved = growth.part.phase not in ("import", None) and working < growth.added / 3
+    return not has_moved and any(
         bad >= ratio * good and growth.added >= max(seconds, share * whole.levels[0])
-        for ratio, seconds, share in SLOWDOWNS
+        for ratio, seconds, share in SLOWDOWNS[growth.part.phase]
     )
+
+
+def _is_more_memory(peak: Growth) -> bool:
+    own = sum(peak.of(Part(phase, unit="mb")).added for phase in ("trace", "other"))
+    is_large = min(own, peak.added) >= MORE_MEMORY_MB or peak.added >= MORE_MEMORY_IN_ANY_PHASE_MB
+    return is_large and peak.levels[1] >= MORE_MEMORY_RATIO * peak.levels[0]
+
+
+def phases_of(good_runs: Sequence[Record], bad_runs: Sequence[Record]) -> list[Growth]:
+    """The time of each, or of the whole run if they could not be seen."""
+    has_phases = all(run.get("costs") and not run.get("unseen") for run in (*good_runs, *bad_runs))
+    return [
+        Growth(Part(phase), good_runs, bad_runs) for phase in (PHASES if has_phases else [None])
+    ]
 
 
 def largest_growth(good_runs: Sequence[Record], bad_runs: Sequence[Record]) -> Growth | None:
-    """The slowdown that adds most, or else more memory, if either is large enough to count."""
-    whole = Growth(Part(), good_runs, bad_runs)
-    has_phases = all(run.get("costs") and not run.get("unseen") for run in (*good_runs, *bad_runs))
-    phases = [whole.of(Part(phase)) for phase in ("import", "trace", "compile", "other")]
-    suspects = [*phases, *whole.parts("trace", "compile")] if has_phases else [whole]
+    """The slowdown that adds most, or more memory, if either is large enough to count."""
+    whole, phases = Growth(Part(), good_runs, bad_runs), phases_of(good_runs, bad_runs)
+    suspects = [*phases, *(whole.parts("trace", "compile") if phases[0].part.phase else [])]
     slower = max(
         (g for g in suspects if _is_slowdown(g, whole)), key=lambda g: g.added, default=None
     )
-    memory = whole.of(Part(unit="mb"))
-    is_larger = memory.added >= max(MORE_MEMORY_MB, (MORE_MEMORY_RATIO - 1) * memory.levels[0])
+    peak = whole.of(Part(unit="mb"))
     # Filling memory takes time, so a slowdown leads only if it is the greater loss.
-    if is_larger and not (
-        slower and slower.added / whole.levels[0] > memory.added / memory.levels[0]
-    ):
-        return memory
-    return slower
+    leads = slower and slower.added / whole.levels[0] > peak.added / peak.levels[0]
+    return peak if _is_more_memory(peak) and not leads else slower

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from jaxrepro.differences.costs import LEAST_RATIO, Growth, Part
+from jaxrepro.differences.costs import LEAST_RATIO, PHASES, Growth, Part
 from jaxrepro.search.oracles.base import Result
 from jaxrepro.upgrade.findings import Findings
 from jaxrepro.upgrade.sides import Sides
@@ -73,7 +73,7 @@ def narrow(sides: Sides, found: Findings) -> None:
     growth, found.growth_job = found.growth, sides.timed()[1]
     is_memory = growth.part.unit == "mb"
     if is_memory and growth.bad_runs[0].get("costs"):
-        phases = (growth.of(Part(p, unit="mb")) for p in ("import", "trace", "compile", "other"))
+        phases = (growth.of(Part(p, unit="mb")) for p in PHASES)
         growth = max(phases, key=lambda phase: phase.added)
     if growth.part.phase == "other":
         part = _narrow_the_rest(sides, found, growth)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from jaxrepro.differences.computations import computations_of, first_line_difference
-from jaxrepro.differences.costs import Growth, largest_growth
+from jaxrepro.differences.costs import LEAST_RATIO, Growth, largest_growth, phases_of
 from jaxrepro.differences.outputs import first_output_difference, line_that_printed, outputs_of
 from jaxrepro.endings import FAILURES, Outcome
 from jaxrepro.runner.record import Record, describe, timed_out
@@ -14,6 +14,7 @@ from jaxrepro.upgrade.findings import Findings, Symptom
 from jaxrepro.upgrade.sides import OBSERVING_ADDS_S, OBSERVING_TAKES, Sides
 
 FIRST_PAIRS, SURE_PAIRS, MAX_PAIRS = 2, 3, 10
+WORTH_A_NOTE_S = 0.2
 LONG_RUN_S = 30  # two such pairs may be enough
 # A bad side that is merely slow must not be taken for a hang.
 LEAST_TIMEOUT_S, TIMES_THE_GOOD_RUN = 60, 20
@@ -143,6 +144,12 @@ def compare_costs(sides: Sides, found: Findings) -> bool:
         )
         return False
     found.growth = growth
+    most = max(phases_of(found.good_runs, found.bad_runs), key=lambda phase: phase.added)
+    if not growth and most.added >= WORTH_A_NOTE_S and most.ratio.value >= LEAST_RATIO:
+        found.notes.append(
+            f"{most.part.metric} measured {most.ratio.value:.1f}x, or {most.added:.1f} s more, "
+            "which is too little to count as a slowdown."
+        )
     return True
 
 
