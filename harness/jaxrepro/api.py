@@ -1,11 +1,11 @@
-"""The Python interface: `run`, `bisect` and `load_results`. See docs/api.md."""
+"""The Python interface: `run`, `bisect`, `triage` and `load_results`. See docs/api.md."""
 
 import json
 import os
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from packaging.version import Version
 
@@ -19,21 +19,35 @@ from jaxrepro.corpus.targets import find_target
 from jaxrepro.releases.spec import VersionRanges
 from jaxrepro.releases.table import load_table
 from jaxrepro.reports.bisect_answer import answer_json
+from jaxrepro.reports.triage_json import triage_json
+from jaxrepro.reports.triage_report import report_markdown
 from jaxrepro.runner.overrides import checked_overrides
 from jaxrepro.runner.record import Record
 from jaxrepro.store.files import history_store
 from jaxrepro.workflows import bisect as bisecting
+from jaxrepro.workflows import triage as triaging
 from jaxrepro.workflows.bisect import DEFAULT_MAX_RUNS, BisectRequest
 from jaxrepro.workflows.sweep import SweepRequest, sweep
+from jaxrepro.workflows.triage import DEFAULT_MAX_TIME_S, TriageRequest
 
-__all__ = ["JaxreproError", "Record", "Trouble", "UsageError", "bisect", "load_results", "run"]
+__all__ = [
+    "JaxreproError",
+    "Record",
+    "Trouble",
+    "UsageError",
+    "bisect",
+    "load_results",
+    "run",
+    "triage",
+]
 
 PathLike = str | os.PathLike[str]
+_Json = TypeVar("_Json")
 
 
-def _plain(record: Record) -> Record:
+def _plain(answer: _Json) -> _Json:
     """With text in place of our enums, so that any serializer takes it."""
-    plain: Record = json.loads(json.dumps(record))
+    plain: _Json = json.loads(json.dumps(answer))
     return plain
 
 
@@ -78,9 +92,13 @@ def run(
 def bisect(
     target: PathLike,
     *,
-    jax: str = "all",
+    jax: str | None = None,
+    good: str | None = None,
+    bad: str | None = None,
     config: str | None = None,
     metric: str | None = None,
+    outputs: bool = False,
+    tolerance: float | None = None,
     confidence: float = 0.95,
     max_runs: int = DEFAULT_MAX_RUNS,
     env: Mapping[str, str] | None = None,
@@ -91,18 +109,62 @@ def bisect(
     memory: str | None = None,
     results: PathLike | None = None,
 ) -> dict[str, Any]:
-    """Find where a failure, or `metric`, changes. Gives what `jaxrepro bisect --json` prints."""
+    """Find where a failure, `metric` or the outputs change. Gives what `bisect --json` prints."""
     request = BisectRequest(
         target=find_target(os.fspath(target)),
         spec=jax,
         config=config or None,
+        good=good,
+        bad=bad,
         metric=metric,
+        outputs=outputs,
+        tolerance=tolerance,
         confidence=confidence,
         max_runs=max_runs,
         overrides=checked_overrides(env or {}, options or {}, packages, args, timeout, memory),
         results=None if results is None else Path(results),
     )
     return answer_json(bisecting.bisect(request, lambda event: None))
+
+
+def triage(
+    target: PathLike,
+    *,
+    good: str | None = None,
+    bad: str | None = None,
+    jax: str | None = None,
+    python: PathLike | None = None,
+    config: str | None = None,
+    tolerance: float | None = None,
+    releases: str = "all",
+    workarounds: bool = True,
+    max_time: float = DEFAULT_MAX_TIME_S,
+    env: Mapping[str, str] | None = None,
+    options: Mapping[str, OptionValue] | None = None,
+    packages: Sequence[str] = (),
+    args: Sequence[str] = (),
+    timeout: float | None = None,
+    memory: str | None = None,
+    results: PathLike | None = None,
+) -> dict[str, Any]:
+    """Gives what `jaxrepro triage --json` prints, with the report's text as `markdown`."""
+    request = TriageRequest(
+        target=find_target(os.fspath(target)),
+        good=good,
+        bad=bad,
+        version=jax,
+        python=None if python is None else os.fspath(python),
+        config=config,
+        tolerance=tolerance,
+        releases=releases,
+        workarounds=workarounds,
+        max_time=max_time,
+        overrides=checked_overrides(env or {}, options or {}, packages, args, timeout, memory),
+        results=None if results is None else Path(results),
+    )
+    if (case := triaging.triage(request, lambda event: None, lambda case, step: None)).interrupted:
+        raise KeyboardInterrupt
+    return _plain(triage_json(case) | {"markdown": report_markdown(case, "jaxrepro.api.triage")})
 
 
 def load_results(

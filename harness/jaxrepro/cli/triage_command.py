@@ -32,7 +32,7 @@ from jaxrepro.reports.upgrade_text import cause_lines, side_lines, symptom_lines
 from jaxrepro.triage.case import Case, Step
 from jaxrepro.triage.handover import write_handover
 from jaxrepro.triage.stuck_job import examine_job
-from jaxrepro.workflows.triage import TriageRequest, triage
+from jaxrepro.workflows.triage import DEFAULT_MAX_TIME_S, TriageRequest, triage
 
 
 def _announce(show: Callable[[str], None], case: Case, step: Step) -> None:
@@ -104,7 +104,11 @@ def _new_report_path(out: Path) -> Path:
     "--workarounds/--no-workarounds", default=True, help="Try the catalogue of workarounds."
 )
 @click.option(
-    "--max-time", type=click.FloatRange(1, 10**6), default=900, show_default=True, metavar="SECONDS"
+    "--max-time",
+    type=click.FloatRange(1, 10**6),
+    default=DEFAULT_MAX_TIME_S,
+    show_default=True,
+    metavar="SECONDS",
 )
 @jobs_option
 @running_options

@@ -60,9 +60,9 @@ class Keepsakes:
                 shutil.move(path, self._folder / f"file{number}")
         (self._folder / "index.json").write_text(json.dumps({"files": index, "logged": [*logged]}))
         (self._folder / "size").write_text(str(folder_size(self._folder, set())))
-        prune(size_from_variable("JAXREPRO_OUTPUTS_LIMIT", DEFAULT_LIMIT))
         kept_dir().mkdir(parents=True, exist_ok=True)
         os.utime(shutil.move(self._folder, kept_dir() / record["id"]))
+        prune(size_from_variable("JAXREPRO_OUTPUTS_LIMIT", DEFAULT_LIMIT))
 
 
 def prune(limit: int) -> None:

@@ -28,6 +28,7 @@ from jaxrepro.workflows.one_target import OneTargetRequest
 from jaxrepro.workflows.request import Listener
 
 DEFAULT_TIMEOUT_S = 60.0  # since the last visible advance
+DEFAULT_MAX_TIME_S = 900
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +38,7 @@ class TriageRequest(OneTargetRequest):
     repeat: int | None = None
     releases: str = "all"
     workarounds: bool = True
-    max_time: float = 900
+    max_time: float = DEFAULT_MAX_TIME_S
     dumps: Path | None = None  # with it, one more run writes its HLO there, for the archive
 
     def __post_init__(self) -> None:

@@ -1,0 +1,243 @@
+"""`triage --good --bad` and `bisect --outputs`, on real releases."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from conftest import ROOT
+from jaxrepro import api
+from jaxrepro.runner import kept
+from test_bisect import PRELUDE, RANGE, bisect, edges
+
+NO_SEARCH = ("--releases", "none", "--no-workarounds")
+
+
+def compare(jaxrepro, script, *flags, good="0.4.30", bad="0.4.34", status=0, **options):
+    ends = "--good", good, "--bad", bad
+    return jaxrepro("triage", script, *ends, "--json", *flags, status=status, **options).lines[0]
+
+
+def synthetic(jaxrepro, body, *flags, **options):
+    return compare(jaxrepro, jaxrepro.script(PRELUDE + body), *(flags or NO_SEARCH), **options)
+
+
+def test_a_wrong_result_that_nothing_prints(jaxrepro):
+    script = jaxrepro.script("""
+        import jax, jax.numpy as jnp, numpy as np
+        prices, picks = np.arange(12, dtype=np.int32).reshape(3, 4), np.array([3, 0, 1])
+        def with_fee():
+            return jax.vmap(lambda row: row[picks])(jnp.asarray(prices)) + 7
+        doubled = jnp.asarray(prices) * 2
+        bill = jax.jit(with_fee)()
+        total = bill[0].sum()
+    """)
+    found = compare(jaxrepro, script, "--releases", "0.5.2..0.5.3", good="0.5.2", bad="0.5.3")
+    assert (found["symptom"], found["line"]) == ("output", {"file": "script.py", "line": 6})
+    assert (found["right"], found["intended"]) == ("good", False)
+    assert [(c["after"], c["blame"]) for c in found["changes"]] == [("0.5.3", "jaxlib")]
+    assert any("--xla_disable_hlo_passes=constant_folding" in line for line in found["workarounds"])
+    assert "stablehlo.gather" in (jaxrepro.folder / "triage/report.md").read_text()
+
+
+def test_other_random_numbers_are_intended(jaxrepro):
+    script = jaxrepro.script("""
+        import jax
+        print("bits", jax.random.bits(jax.random.key(3), (2,)))
+    """)
+    found = compare(jaxrepro, script, "--releases", "none", good="0.4.38", bad="0.5.0")
+    assert (found["symptom"], found["intended"], found["blame"]) == ("output", True, "jax")
+    assert found["workarounds"][0].startswith(
+        'jax.config.update("jax_threefry_partitionable", False)'
+    )
+
+
+def test_a_slow_loop(jaxrepro):
+    script = jaxrepro.script("""
+        import jax, numpy as np
+        @jax.jit
+        def first_gap(times):
+            return jax.lax.while_loop(lambda i: times[i + 1] - times[i] < 2, lambda i: i + 1, 0)
+        print(first_gap(np.append(np.arange(1_000_000), 2_000_000)))
+    """)
+    found = compare(jaxrepro, script, "--releases", "0.4.31..0.4.33", good="0.4.31", bad="0.4.33")
+    assert (found["symptom"], found["phase"], found["function"]) == ("slowdown", "run", "first_gap")
+    assert 1 < found["interval"][0] < found["ratio"] < found["interval"][1]
+    assert [(c["after"], c["blame"]) for c in found["changes"]] == [("0.4.33", "jaxlib")]
+    assert "--xla_cpu_use_thunk_runtime=false" in found["workarounds"][0]
+
+
+def test_a_chain_that_rounding_derails_is_alike(jaxrepro):
+    shutil.copy(ROOT / "scripts/bench/healthy/sample_hmc.py", jaxrepro.folder)
+    found = compare(jaxrepro, "sample_hmc.py", *NO_SEARCH, good="0.8.2", bad="0.4.30")
+    assert (found["symptom"], found["output"], found["computation"]) == (None, None, None)
+    assert any("computations" in each for each in found["compared"])
+
+
+def test_recompiling(jaxrepro):
+    body = """
+import jax.numpy as jnp, numpy as np
+from jax import jit
+@jit
+def norm(x): return jnp.sqrt(jnp.sum(x * x))
+for size in range(60): norm(np.zeros(size + 1 if jax > 31 else 60, np.float32))
+"""
+    found = synthetic(jaxrepro, body)
+    assert (found["symptom"], found["phase"], found["function"]) == ("slowdown", "compile", "norm")
+    assert "It recompiles: 60 compiles for norm, against 1." in found["notes"]
+
+
+def test_plain_python_and_memory(jaxrepro):
+    found = synthetic(jaxrepro, "def load():\n    time.sleep(0.5 * (jax > 31))\nload()")
+    assert (found["symptom"], found["phase"], found["function"]) == ("slowdown", "python", "load")
+    body = "def load():\n    kept = b'x' * (300_000_000 * (jax > 31)); time.sleep(0.2)\nload()"
+    found = synthetic(jaxrepro, body)
+    assert (found["symptom"], found["function"], found["line"]["line"]) == ("memory", "load", 5)
+
+
+def test_the_users_files_are_read_and_compared_but_never_written(jaxrepro, tmp_path_factory):
+    elsewhere, project = tmp_path_factory.mktemp("elsewhere"), jaxrepro.folder / "my project"
+    (elsewhere / "old").mkdir()
+    theirs = [project / "w.npy", project / "log.txt", elsewhere / "table.csv", elsewhere / "old/x"]
+    jaxrepro.script("7", "data.txt")
+    jaxrepro.script(
+        PRELUDE
+        + f"""
+import numpy as np, pathlib, shutil, subprocess
+np.save("w.npy", np.ones(3) * int(open("../data.txt").read()))
+open({str(theirs[1])!r}, "a").write(" more")
+assert (pathlib.Path(__file__).parent / "log.txt").read_text() == "mine more"
+subprocess.run("echo > by_a_shell", shell=True)
+shutil.rmtree({str(elsewhere / "old")!r}); os.mkdir({str(elsewhere / "old")!r})
+pathlib.Path("new").write_text(f"step,loss\\n1,{{0.5 + (jax > 31)}}")
+shutil.move("new", {str(theirs[2])!r})
+""",
+        "my project/script.py",
+    )
+    for file in theirs:
+        file.write_text("mine")
+    jaxrepro.folder = project
+    found = compare(jaxrepro, "script.py", *NO_SEARCH, "--out", elsewhere / "report")
+    assert found["output"]["where"].endswith("table.csv")
+    assert (found["output"]["good"], found["output"]["bad"]) == ("1,0.5", "1,1.5")
+    assert "w.npy" in found["compared"]
+    assert [file.read_text() for file in theirs] == ["mine"] * 4
+    assert {file.name for file in project.iterdir()} == {"script.py", "w.npy", "log.txt"}
+
+
+def test_saved_arrays_and_the_tolerance(jaxrepro):
+    body = "import numpy as np; np.savez('out', w=np.array([5, 1 + 0.01 * (jax > 31)]))"
+    assert synthetic(jaxrepro, body)["output"] == {
+        "where": "w in out.npz",
+        "good": "1.0 at [1] of float64[2]",
+        "bad": "1.01 at [1] of float64[2]",
+    }
+    assert synthetic(jaxrepro, body, *NO_SEARCH, "--tolerance", 0.01)["output"] is None
+
+
+def test_a_rounded_time_is_no_changed_output(jaxrepro):
+    body = "t = time.time(); time.sleep(0.07 * (jax > 31)); print(f'took {time.time() - t:.1f}')"
+    assert synthetic(jaxrepro, body)["output"] is None
+
+
+def test_the_good_side_may_be_the_newer_and_the_printing_line_is_named(jaxrepro):
+    flags = "--releases", "0.4.30..0.4.35", "--no-workarounds"
+    found = synthetic(jaxrepro, "print('ok')\nprint(jax > 31)", *flags, good="0.4.35", bad="0.4.30")
+    assert (edges(found), found["line"]["line"]) == ([("0.4.31", "0.4.33", "fixed")], 5)
+
+
+def test_a_flag_of_the_users_is_named_with_or_without_a_good_side(jaxrepro):
+    body = """
+os.environ["XLA_FLAGS"] = "--xla_cpu_enable_fast_math=true --xla_cpu_enable_fast_min_max=true"
+if jax > 31 and "min_max" in os.environ["XLA_FLAGS"]: raise RuntimeError("no")
+"""
+    cure = ["# remove --xla_cpu_enable_fast_min_max=true from XLA_FLAGS"]
+    found = synthetic(jaxrepro, body, "--releases", "none")
+    assert (found["symptom"], found["workarounds"], found["line"]["line"]) == ("error", cure, 6)
+    (alone,) = jaxrepro(
+        "triage", "script.py", "--jax", "0.4.34", "--releases", "none", "--json"
+    ).lines
+    assert (alone["symptom"], alone["workarounds"]) == ("error", cure)
+
+
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [("1 / 0", "Both sides end in the same way"), ("assert jax > 31", "Swap --good and --bad")],
+)
+def test_a_good_side_that_fails_gives_no_symptom(jaxrepro, body, said):
+    found = synthetic(jaxrepro, body, status=1)
+    assert (found["symptom"], found["alike"]) == (None, False)
+    assert said in found["notes"][0]
+
+
+def test_out_of_time_is_not_alike(jaxrepro):
+    found = synthetic(jaxrepro, "time.sleep(60)", "--max-time", 2, status=1)
+    assert (found["symptom"], found["alike"]) == (None, False)
+
+
+def test_a_collector_that_does_not_fit_gives_a_note(jaxrepro):
+    """The script's own package called jax stands for a release with other internals."""
+    jaxrepro.script("class config:\n    values = {}\n    update = print", "lib/jax/__init__.py")
+    body = "print(jax > 31)\nimport jax"
+    found = synthetic(jaxrepro, body, *NO_SEARCH, "--env", "PYTHONPATH=lib")
+    assert found["symptom"] == "output"
+    assert "On jax 0.4.34, computations could not be observed." in found["notes"]
+
+
+def test_bisect_outputs(jaxrepro):
+    flags = (*RANGE, "--outputs", "--no-blame")
+    answer = bisect(jaxrepro, "print(time.time(), 1.0 + (jax > 31))", *flags)
+    assert (edges(answer), answer["output"]) == (
+        [("0.4.31", "0.4.33", "broke")],
+        "line 1 of stdout",
+    )
+    assert bisect(jaxrepro, "print(time.time(), 1 + jax * 1e-7)", *flags)["status"] == "no_change"
+
+
+def test_exit_status_0_is_all_that_is_claimed(jaxrepro):
+    script = jaxrepro.script("pass")
+    for command in (
+        ("run", "--jax", "0.4.30,0.4.31"),
+        ("triage", "--jax", "0.4.30"),
+        ("bisect", *RANGE),
+    ):
+        out = jaxrepro(command[0], script, *command[1:], status=0).stdout
+        assert "triage --good A --bad B" in out
+        assert "Supported" not in out
+
+
+@pytest.mark.parametrize(
+    ("args", "said"),
+    [
+        (("triage", "--good", "0.4.30"), "needs both --good and --bad"),
+        (("triage", "--good", "0.4.30", "--bad", "0.4.30"), "both 0.4.30"),
+        (("triage", "--good", "0.4.30", "--bad", "0.4.32"), "yanked"),
+        (("triage", "--good", "0.4.30", "--bad", "0.4.31", "--jax", "0.4.31"), "Leave out --jax"),
+        (("triage", "--good", "0.4.30", "--bad", "0.4.31", "--tolerance", "nan"), "out of range"),
+        (("bisect", "--tolerance", "0.1"), "needs --outputs"),
+        (("bisect", "--outputs", "--metric", "wall_s"), "excludes --metric"),
+    ],
+)
+def test_bad_flags(jaxrepro, args, said):
+    assert said in jaxrepro(args[0], jaxrepro.script("pass"), *args[1:], status=2).stderr
+
+
+def test_the_api(jaxrepro, monkeypatch):
+    monkeypatch.chdir(jaxrepro.folder)
+    script = jaxrepro.script(PRELUDE + "print(jax > 31)")
+    ends = {"good": "0.4.31", "bad": "0.4.33", "results": jaxrepro.results}
+    found = api.triage(script, releases="none", workarounds=False, **ends)
+    assert (found["symptom"], found["output"]["bad"]) == ("output", "True")
+    assert "Changed output" in found["markdown"]
+    assert edges(api.bisect(script, outputs=True, **ends)) == [("0.4.31", "0.4.33", "broke")]
+
+
+def test_saved_outputs_keep_to_their_limit(tmp_path, monkeypatch):
+    monkeypatch.setenv("JAXREPRO_CACHE", str(tmp_path))
+    monkeypatch.setenv("JAXREPRO_OUTPUTS_LIMIT", "250K")
+    for name in "abcde":
+        (file := tmp_path / "saved").write_bytes(np.ones(100_000, np.uint8))
+        kept.Keepsakes(tmp_path / "run").keep({"id": name}, {"saved": file}, [])
+    assert sorted(folder.name for folder in kept.kept_dir().iterdir()) == ["d", "e"]
+    with pytest.raises(api.Trouble, match="JAXREPRO_OUTPUTS_LIMIT"):
+        kept.folder_of({"id": "a"})
