@@ -92,10 +92,7 @@ def stripped_corpus() -> Iterator[Figure]:
                 write(folder / "program.py", source), label["good"], label["bad"], *NO_SEARCH
             )
         right.append(_is_right(found, label, source))
-        could_replay = found["replay"] and not any(
-            why in found["replay"] for why in ("several devices", "calls back")
-        )
-        if could_replay and "side" in label:
+        if "side" in label and (found["blame"] or label.get("replay", True)):
             sides.append("undecided" if not found["blame"] else found["blame"] == label["side"])
         shown = (
             "seconds",

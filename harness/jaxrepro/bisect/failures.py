@@ -25,9 +25,10 @@ def edge_search(
     confidence: float,
     suspect: int | None = None,
     try_all: bool = False,
+    hints: tuple[int, ...] = (),
 ) -> Search[Edges]:
     def new_strategy(search: Search[Edges]) -> Edges:
-        belief = Belief((Tally(),) * len(builds), confidence, suspect, try_all)
+        belief = Belief((Tally(),) * len(builds), confidence, suspect, try_all, hints)
         if isinstance(search.oracle, GravestFailure) and search.oracle.is_mere_exception:
             belief = replace(belief, try_all=True)
         return Edges(belief, lambda: driver.costs(search.axis))

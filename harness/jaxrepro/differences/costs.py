@@ -107,8 +107,8 @@ class Growth:
 def _is_slowdown(growth: Growth, whole: Growth) -> bool:
     good, bad = growth.levels
     # Time can also move between phases, as a release draws their borders elsewhere.
-    working = sum(whole.of(Part(phase)).added for phase in ("trace", "compile", "other"))
-    has_moved = growth.part.phase not in ("import", None) and working < growth.added / 3
+    others = (whole.of(Part(phase)) for phase in ("trace", "other") if phase != growth.part.phase)
+    has_moved = any(-other.added > max(growth.added / 2, other.levels[1] / 2) for other in others)
     return not has_moved and any(
         bad >= ratio * good and growth.added >= max(seconds, share * whole.levels[0])
         for ratio, seconds, share in SLOWDOWNS[growth.part.phase]

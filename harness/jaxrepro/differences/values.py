@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 DEFAULT_TOLERANCE = 1e-4
-# A few runs of the good side only hint at how far a value can wander.
-TIMES_THE_NOISE = 30
+# A few runs of the good side only hint at how far a value can wander. A large array hints better.
+TIMES_THE_NOISE, TIMES_A_LARGE_ARRAYS_NOISE, LARGE = 30, 10, 100
 _COARSE_TOLERANCES = {"float16": 4e-3, "bfloat16": 3e-2}  # four units in their last place
 
 
@@ -63,7 +63,8 @@ def is_apart(one: Value, other: Value, tolerance: float, noise: float = 0.0) -> 
         return False
     share = max(tolerance, _COARSE_TOLERANCES.get(one.dtype, 0) * (tolerance >= DEFAULT_TOLERANCE))
     allowed = share * max(one.scale, other.scale) + min(one.slack, other.slack)
-    return gap > max(allowed, TIMES_THE_NOISE * noise)
+    times = TIMES_A_LARGE_ARRAYS_NOISE if one.numbers.size > LARGE else TIMES_THE_NOISE
+    return gap > max(allowed, times * noise)
 
 
 def is_like(value: Value, one: Value, rather_than: Value) -> bool:

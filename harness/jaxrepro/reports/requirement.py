@@ -31,7 +31,9 @@ def support_lines(records: Sequence[Record], releases: Sequence[str]) -> list[st
     oldest, newest = min(map(Version, tried)), max(map(Version, tried))
     gaps = [v for v in releases if v not in tried and oldest < Version(v) < newest]
     caveat = f"{len(gaps)} between {oldest} and {newest} did not run, and may differ."
-    is_suite = any(record["origin"] == "command" for record in records)
+    is_suite = any(
+        record["origin"] == "command" and "test" in record["target"] for record in records
+    )
     claim = f"Supported: {line}" if is_suite else f"It exits 0 on: {line}"
     return (
         [f"Of the releases, {caveat}"] * bool(gaps) + [ONLY_THE_STATUS] * (not is_suite) + [claim]

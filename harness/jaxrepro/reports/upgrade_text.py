@@ -23,13 +23,14 @@ _DOING = {
 _WHOLE_PHASES = {"other": "Running and plain Python", None: "The whole run"}
 
 
+def _named(function: str | None) -> str:
+    return {None: "as a whole", "<module>": "the script's top level"}.get(function, str(function))
+
+
 def growth_words(growth: Growth) -> str:
     part, (low, high) = growth.part, growth.ratio.interval(INTERVAL_CONFIDENCE)
     good, bad = (format_value(part.metric, level) for level in growth.levels)
-    what = (
-        _WHOLE_PHASES.get(part.phase)
-        or f"{_DOING[str(part.phase)]} {part.function or 'as a whole'}"
-    )
+    what = _WHOLE_PHASES.get(part.phase) or f"{_DOING[str(part.phase)]} {_named(part.function)}"
     what = "Its peak memory is" if part.unit == "mb" else f"{what} takes"
     ratio = f"{growth.ratio.value:.1f}x as much (interval {low:.1f}x to {high:.1f}x)"
     return f"{what} {ratio}: {bad} against {good}."
@@ -79,7 +80,9 @@ def cause_lines(case: Case, found: Findings) -> Iterator[str]:
     if found.phase and found.growth:
         yield growth_words(found.growth)
         if (found.phase, found.function) != found.growth.part[:2]:
-            yield f"The most is in: {_DOING[found.phase].lower()} {found.function}."
+            yield f"The most is in: {_DOING[found.phase].lower()} {_named(found.function)}."
+    if found.is_dispatch:
+        yield "No computation was seen to be slower, so the time goes into calling it."
     if found.site and (line := users_line(case)):
         yield f"{line['file']}:{line['line']}"
         yield f"    {line.get('source', '')}"

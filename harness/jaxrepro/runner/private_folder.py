@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import re
 import shutil
 from collections import deque
 from collections.abc import Iterator
@@ -13,7 +14,9 @@ from jaxrepro.units import MIB
 
 MAX_BYTES, MAX_ENTRIES = 200 * MIB, 3000  # what is past these is linked, not copied
 PARENTS_TO_LINK = 3
-_NEVER_WRITTEN = (".git", ".tox", ".nox", "node_modules", "__pycache__")
+_NOT_DATA = re.compile(
+    r".*/(\.[^/]*|node_modules|__pycache__|jaxrepro-[^/]*)|/(dev|proc|sys)", re.DOTALL
+)
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
@@ -55,13 +58,13 @@ class PrivateFolder:
             for entry in _entries(waiting.popleft()):
                 seen += 1
                 copy = self.path / Path(entry.path).relative_to(original)
-                is_wanted = seen < MAX_ENTRIES and entry.name not in _NEVER_WRITTEN
+                is_wanted = seen < MAX_ENTRIES
                 if is_wanted and entry.is_file(follow_symlinks=False):
                     files.append((entry.path, copy))
                 elif (
                     is_wanted
                     and entry.is_dir(follow_symlinks=False)
-                    and not entry.name.startswith("jaxrepro-")
+                    and not _NOT_DATA.fullmatch(entry.path)
                     and not os.path.exists(Path(entry.path, "pyvenv.cfg"))
                     and not scratch.is_relative_to(entry.path)
                 ):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 from packaging.version import Version
 
@@ -56,6 +57,14 @@ def workarounds_for_failure(case: Case) -> list[Workaround]:
     )
 
 
+def _known_edges(case: Case, builds: Sequence[Build]) -> tuple[int, ...]:
+    """The builds on both sides of each edge of the bug that it is most like."""
+    configs = [config for match in case.known[:1] for config in match.target.facts.configs[:1]]
+    is_bad = [any(config.expectations(build.version) for config in configs) for build in builds]
+    edges = (pair for pair in pairwise(range(len(builds))) if is_bad[pair[0]] != is_bad[pair[1]])
+    return tuple(index for pair in edges for index in pair)
+
+
 def over_failures(case: Case, job: Job, builds: Sequence[Build], driver: Driver) -> ReleaseSearch:
     assert case.failure and case.failure["jax"]
     if isinstance(job.installation, Environment) and (
@@ -66,5 +75,7 @@ def over_failures(case: Case, job: Job, builds: Sequence[Build], driver: Driver)
     own = Version(case.failure["jax"])
     suspect = max((i for i, b in enumerate(builds) if Version(b.version) <= own), default=0)
     oracle = ThisFailure(failure_in(case.failure))
-    search = edge_search(driver, job, builds, oracle, DEFAULT_CONFIDENCE, suspect)
+    search = edge_search(
+        driver, job, builds, oracle, DEFAULT_CONFIDENCE, suspect, hints=_known_edges(case, builds)
+    )
     return search, partial(failure_answer, search, builds)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from packaging.version import Version
 
-from jaxrepro.bisect.answer import Change
+from jaxrepro.bisect.answer import Blame, Change
 from jaxrepro.releases.table import Build
 from jaxrepro.search.axes.workarounds import Workaround, workarounds_for
 from jaxrepro.search.oracles.cost import CostIsBack
@@ -17,7 +17,7 @@ from jaxrepro.upgrade.findings import Findings, Symptom
 from jaxrepro.upgrade.phase import narrow
 from jaxrepro.upgrade.referee import rule_on
 from jaxrepro.upgrade.replay import blame_by_replay, guilty_calls
-from jaxrepro.upgrade.searches import output_oracle
+from jaxrepro.upgrade.searches import output_question
 from jaxrepro.upgrade.sides import Sides
 
 TRIAL_TAKES, TRIAL_ADDS_S = 3, 5  # a workaround that is slower than this is none
@@ -39,9 +39,8 @@ def has_a_module(case: Case) -> bool:
     assert case.upgrade
     if case.failure and case.upgrade.symptom is Symptom.HANG:
         return case.failure["kind"] in ("compile", "busy")
-    return bool(
-        case.failure or case.upgrade.computation or case.upgrade.phase in ("compile", "run")
-    )
+    is_a_modules_cost = case.upgrade.phase in ("compile", "run") and not case.upgrade.is_dispatch
+    return bool(case.failure or case.upgrade.computation or is_a_modules_cost)
 
 
 def more_workarounds(sides: Sides, case: Case, usual: Sequence[Workaround]) -> list[Workaround]:
@@ -66,8 +65,7 @@ def silent_hunt(sides: Sides, case: Case, *, is_wanted: bool) -> SilentCureHunt:
     usual = workarounds_for(found.bad_runs[0], [found.symptom])
     tried = more_workarounds(sides, case, usual) if is_wanted else []
     if found.symptom is Symptom.OUTPUT:
-        oracle, collectors = output_oracle(sides, found)
-        return SilentCureHunt(sides.bad.observed_by(*collectors), oracle, tried)
+        return SilentCureHunt(*output_question(sides, found), tried)
     assert found.growth and found.growth_job
     timeout_s = TRIAL_TAKES * max(run["wall_s"] for run in found.growth.bad_runs) + TRIAL_ADDS_S
     job = found.growth_job.with_overrides(timeout_s=round(timeout_s))
@@ -88,6 +86,7 @@ def replay_the_change(sides: Sides, case: Case, ends: tuple[Build, Build]) -> No
     found = case.upgrade
     assert found
     if not has_a_module(case):
+        found.replayed = Blame(None, "replay cannot decide: it does not lie in one module")
         return
     if call := guilty_calls(sides, found)[1]:
         case.module, found.module = call.name, call.module_text()

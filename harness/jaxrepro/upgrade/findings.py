@@ -50,6 +50,7 @@ class Findings:
     growth_job: Job | None = None  # the bad side's job that measures it
     phase: str | None = None
     function: str | None = None
+    is_dispatch: bool = False  # the time is in calling a computation, not in the computation
     site: tuple[str, int] | None = None  # a file and a line of the user's
     replayed: Blame | None = None
     module: str | None = None  # the text of the guilty computation on the bad side

@@ -62,9 +62,7 @@ def _narrow_the_rest(sides: Sides, found: Findings, rest: Growth) -> Growth | No
             if c["phase"] == "run" and (c["file"], c["line"]) == site
         ]
         found.function = next((cost["function"] for cost in called), None)
-        found.notes.append(
-            "The computation itself is no slower: the time goes into calling it, or waiting for it."
-        )
+        found.is_dispatch = part.part.unit == "seconds"
     return part
 
 

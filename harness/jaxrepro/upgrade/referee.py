@@ -34,9 +34,9 @@ def rule_on(sides: Sides, difference: LineDifference) -> Ruling | None:
         if "jax_enable_x64" in options and difference.good.dtype != "float32":
             continue
         jobs = [
-            job.observed_by("computations", JAXREPRO_FOCUS=focus).with_overrides(
-                options=job.overrides.options | options
-            )
+            job.observed_by(
+                "computations", JAXREPRO_FOCUS=focus, JAXREPRO_END_AT_FOCUS="1"
+            ).with_overrides(options=job.overrides.options | options)
             for job in (sides.good, sides.bad)
         ]
         values = {_value_found(runs[0], difference, sides.tolerance) for runs in sides.runs(jobs)}

@@ -8,6 +8,7 @@ from jaxrepro.bisect.answer import Answer, Status
 from jaxrepro.bisect.failures import edge_search, failure_answer
 from jaxrepro.bisect.numbers import number_answer
 from jaxrepro.releases.table import Build
+from jaxrepro.runner.job import Job
 from jaxrepro.search.axes.builds import over_builds
 from jaxrepro.search.oracles.cost import ThisCost
 from jaxrepro.search.oracles.output import ThisOutput
@@ -20,14 +21,13 @@ from jaxrepro.upgrade.sides import Sides
 ReleaseSearch = tuple[Search[Any], Callable[[Status | None], Answer]]
 
 
-def output_oracle(sides: Sides, found: Findings) -> tuple[ThisOutput, tuple[str, ...]]:
-    """And the collectors that it needs. What the program itself shows is followed, if anything."""
-    difference = found.output or found.computation
-    assert difference
-    return ThisOutput(difference, sides.tolerance), () if found.output else (
-        "computations",
-        "printing_lines",
-    )
+def output_question(sides: Sides, found: Findings) -> tuple[Job, ThisOutput]:
+    """What the program itself shows is followed if anything, and else the one line's result."""
+    if found.output:
+        return sides.bad, ThisOutput(found.output, sides.tolerance)
+    assert found.computation
+    job = sides.bad.observed_by("computations", JAXREPRO_FOCUS=repr(tuple(found.computation.visit)))
+    return job, ThisOutput(found.computation, sides.tolerance)
 
 
 def over_outputs(
@@ -37,11 +37,10 @@ def over_outputs(
     confidence: float = DEFAULT_CONFIDENCE,
     try_all: bool = False,
 ) -> ReleaseSearch:
-    oracle, collectors = output_oracle(sides, found)
-    for job, runs in ((sides.good, found.good_runs), (sides.bad, found.bad_runs)):
-        sides.driver.take_as_run(job, runs)
+    job, oracle = output_question(sides, found)
+    for side, runs in ((sides.good, found.good_runs), (sides.bad, found.bad_runs)):
+        sides.driver.take_as_run(side, runs)
     suspect = next(i for i, build in enumerate(builds) if build == sides.bad.installation)
-    job = sides.bad.observed_by(*collectors)
     search = edge_search(sides.driver, job, builds, oracle, confidence, suspect, try_all)
     return search, lambda status: replace(
         failure_answer(search, builds, status), output=oracle.difference.where

@@ -78,7 +78,7 @@ def first_runs(sides: Sides, found: Findings, repeat: int | None = None) -> tupl
     if sides.bad.limits.waits_while_advancing:
         timeout_s = max(LEAST_TIMEOUT_S, round(TIMES_THE_GOOD_RUN * good["wall_s"]))
         sides = replace(sides, bad=sides.bad.with_overrides(timeout_s=timeout_s))
-    if not _run_in_turns(sides, found, repeat or FIRST_PAIRS):
+    if not _run_in_turns(sides, found, max(repeat or 0, FIRST_PAIRS)):
         _judge_endings(found)
         return sides, False
     outputs = outputs_of(found.good_runs[0])

@@ -1,6 +1,6 @@
 """Read a run by the value at the one place where a good and a bad run differ."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from jaxrepro.differences.computations import LineDifference
@@ -20,11 +20,12 @@ _WORDS = {
 class ThisOutput(Oracle[Reading]):
     difference: OutputDifference | LineDifference
     tolerance: float
+    _readings: dict[str, Reading] = field(default_factory=dict)  # a run's outputs do not last
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
-    def side_of(self, value: Value | None) -> Reading:
+    def _side_of(self, value: Value | None) -> Reading:
         """A third value is neither, unless the bad side has no steady one."""
         known, limits = self.difference, (self.tolerance, self.difference.noise)
         if value and not is_apart(known.good, value, *limits):
@@ -34,7 +35,11 @@ class ThisOutput(Oracle[Reading]):
         return Reading.OTHER
 
     def read(self, candidate: int, result: Result) -> Reading:
-        return self.side_of(self.difference.value_in(run) if (run := passed(result)) else None)
+        if (run := passed(result)) is None:
+            return Reading.OTHER
+        if run["id"] not in self._readings:
+            self._readings[run["id"]] = self._side_of(self.difference.value_in(run))
+        return self._readings[run["id"]]
 
     def describe(self, result: Result) -> str:
         return _WORDS[self.read(0, result)] if passed(result) else super().describe(result)

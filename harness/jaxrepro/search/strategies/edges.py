@@ -64,6 +64,7 @@ class Belief:
     confidence: float
     suspect: int | None = None  # the candidate that the user says is bad
     try_all: bool = False
+    hints: tuple[int, ...] = ()  # candidates to try before halving. They count for nothing more
 
     def after(self, index: int, reading: Reading) -> "Belief":
         tallies = list(self.tallies)
@@ -125,6 +126,9 @@ class Belief:
             unseen = (i for i in order if self.tallies[i].testable and not self.tallies[i].bad)
             return self._only(next(unseen, None) if all(self.posterior.likeliest_bad()) else None)
         bits, bad = self._prospects[0], [tally for tally in self.tallies if tally.bad]
+        for hint in self.hints:
+            if not self.tallies[hint].runs and bits[hint] > 0:
+                return self._only(hint)
         # Knowing the rate pays off only over several runs, which looking one ahead cannot see.
         lacks_a_rate = sum(tally.bad for tally in bad) < FAILURES_FOR_A_RATE
         if lacks_a_rate and self.tallies[bits.argmax()].good > 2 * sum(t.runs for t in bad):

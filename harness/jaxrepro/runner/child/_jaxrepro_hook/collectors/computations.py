@@ -1,7 +1,7 @@
 """Save each module, and the inputs and results of computations, under the user's line.
 
 A visit is one execution of one line. The first visits to each line are saved, then ever fewer.
-With a focus, only the visits to that line count, with all that it calls, and the run ends there.
+With a focus, only one visit is saved. If the run is to end there, that takes in all that it calls.
 """
 
 from __future__ import annotations
@@ -28,6 +28,7 @@ MAX_BYTES, MAX_ARRAY_BYTES = 400 * 2**20, 64 * 2**20
 MAX_VISITS, MAX_CALLS, MAX_CALLS_IN_A_VISIT = 3000, 20_000, 300
 FIRST_VISITS, SAMPLE_SIZE = 3, 100_000
 _focus = ast.literal_eval(os.environ.get("JAXREPRO_FOCUS", "None"))  # a stack, and a visit's number
+_ends_at_focus = "JAXREPRO_END_AT_FOCUS" in os.environ
 _totals: Counter[str] = Counter()
 _visits: Counter[object] = Counter()  # to each stack of the user's lines
 _modules: dict[int, str | None] = {}  # by executable
@@ -78,7 +79,7 @@ def _follow_the_program() -> None:
     """Begin a new visit if the line has changed, or has gone round a loop."""
     frames = list(users_frames())[::-1]
     lines = [site_of(frame)[:2] for frame in frames]
-    if _focus and tuple(lines[: len(_focus[0])]) == _focus[0]:
+    if _ends_at_focus and tuple(lines[: len(_focus[0])]) == _focus[0]:
         del frames[len(_focus[0]) :], lines[len(_focus[0]) :]
     callee = sys._getframe()
     while frames and callee.f_back and callee.f_back is not frames[-1]:
@@ -86,7 +87,7 @@ def _follow_the_program() -> None:
     instruction = frames[-1].f_lasti if frames else 0
     came_round = callee is not _visit.callee and instruction <= _visit.instruction
     if came_round or tuple(lines) != _visit.stack:
-        if _focus and _visit.is_saved:
+        if _ends_at_focus and _visit.is_saved:
             os._exit(0)
         _visit.stack, _visit.calls = tuple(lines), 0
         number = _visit.number = _visits[_visit.stack]
@@ -110,6 +111,7 @@ def _compile(
             _follow_the_program()
             # A new shape is as good as a new line.
             _visit.is_saved |= not (_focus or _visit.calls)
+        if _is_watching() and not _focus:
             file = _keep(module.operation.get_asm(enable_debug_info=False).encode(), ".mlir")
             name = plain_name(str(module.operation.attributes["sym_name"]).strip('"'))
             _write(stack=_visit.stack, visit=_visit.number, name=name, module=file)
@@ -126,7 +128,7 @@ def _before(call: Any, args: tuple[Any, ...]) -> dict[str, object] | None:
     _visit.calls += 1
     if not _is_watching():
         _write(stopped=True)
-    if _visit.calls > MAX_CALLS_IN_A_VISIT and _focus and _visit.is_saved:
+    if _visit.calls > MAX_CALLS_IN_A_VISIT and _ends_at_focus and _visit.is_saved:
         os._exit(0)
     if not (_visit.is_saved and _visit.stack) or _visit.calls > MAX_CALLS_IN_A_VISIT:
         return None

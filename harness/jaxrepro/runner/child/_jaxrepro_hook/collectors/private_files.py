@@ -87,10 +87,8 @@ def _place(path: str, use: int, follow: bool) -> str | None:
     real = given = _resolved(path, follow)
     if _is_under(real, _ORIGINAL) and not _is_under(real, _SCRATCH):
         real = _resolved(_COPY + os.sep + real[len(_ORIGINAL) :], follow)
-        if _is_under(real, _SCRATCH):
-            return real
-    elif _is_under(real, *_LEFT_ALONE):
-        return None
+    if _is_under(real, *_LEFT_ALONE):
+        return None if real == given else real
     if _is_under(real, *_moved) or os.path.isfile(_SHADOW + real):
         return _SHADOW + real
     exists, has_a_folder = os.path.exists(real), os.path.isdir(os.path.dirname(real))
