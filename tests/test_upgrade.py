@@ -54,14 +54,17 @@ def test_other_random_numbers_are_intended(jaxrepro):
 
 def test_a_slow_loop(jaxrepro):
     script = jaxrepro.script("""
-        import jax, numpy as np
+        import jax, jax.numpy as jnp
         @jax.jit
-        def first_gap(times):
-            return jax.lax.while_loop(lambda i: times[i + 1] - times[i] < 2, lambda i: i + 1, 0)
-        print(first_gap(np.append(np.arange(1_000_000), 2_000_000)))
+        def savings(rates):
+            def year(state, rate):
+                cash, debt = state
+                return (cash * 0.9 + rate - 0.1 * debt, debt * 0.5 + jnp.tanh(cash)), cash
+            return jax.lax.scan(year, (jnp.ones(2), jnp.ones(2)), rates)[1]
+        print(savings(jnp.full(1_500_000, 0.03))[-1])
     """)
     found = compare(jaxrepro, script, "--releases", "0.4.31..0.4.33", good="0.4.31", bad="0.4.33")
-    assert (found["symptom"], found["phase"], found["function"]) == ("slowdown", "run", "first_gap")
+    assert (found["symptom"], found["phase"], found["function"]) == ("slowdown", "run", "savings")
     assert 1 < found["interval"][0] < found["ratio"] < found["interval"][1]
     assert [(c["after"], c["blame"]) for c in found["changes"]] == [("0.4.33", "jaxlib")]
     assert "--xla_cpu_use_thunk_runtime=false" in found["workarounds"][0]

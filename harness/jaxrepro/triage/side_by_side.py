@@ -26,7 +26,10 @@ def search_side_by_side(
     untold |= (
         {"trials": for_cures, "releases": [releases[0]]} if releases else {"trials": for_cures}
     )
-    searches = [*untold.get("releases", []), *for_cures]
+    for_releases = untold.get("releases", [])
+    # Timings take turns, so there the cure, which matters more, goes first.
+    is_timed = isinstance(hunt, SilentCureHunt)
+    searches = [*for_cures, *for_releases] if is_timed else [*for_releases, *for_cures]
 
     def tell(*, everything: bool = False) -> None:
         is_done = [
@@ -46,6 +49,12 @@ def search_side_by_side(
         driver.run(*searches, on_result=tell)
     finally:
         tell(everything=True)
-        troubles = [r for found in searches[0].results for r in found if isinstance(r, CannotRun)]
+        troubles = [
+            r
+            for s in for_releases
+            for found in s.results
+            for r in found
+            if isinstance(r, CannotRun)
+        ]
         case.notes += [note for search in searches for note in search.notes]
         case.notes += [f"Not every release could be tested. {each.cause}" for each in troubles[:1]]

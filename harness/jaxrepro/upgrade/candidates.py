@@ -75,7 +75,7 @@ def passes_off(sides: Sides, computation: str) -> list[Workaround]:
     names = dict.fromkeys([dump[1] for dump in dumps] + [dump[2] for dump in dumps[-1:]])
     return [
         Workaround(
-            f"pass {name}",
+            f"without pass {name}",
             f"skip XLA's pass {name}",
             xla_flag=f"--xla_disable_hlo_passes={name}",
             reach=Reach.ONE_PASS,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import sys
+from importlib import import_module
 
 from ..core import after_jax_import, tell
 
@@ -16,7 +16,7 @@ _told: set[str] = set()
 
 
 def _listen(_: object) -> None:
-    logging = sys.modules["logging"]
+    logging = import_module("logging")
     make_record = logging.getLogRecordFactory()
 
     def noting(*args: Any, **keywords: Any) -> Any:

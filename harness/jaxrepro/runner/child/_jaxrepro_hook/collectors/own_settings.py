@@ -6,6 +6,7 @@ import os
 import sys
 
 from ..core import after_jax_import, tell
+from ..internals import if_it_fits
 from ..whose import is_users
 
 TYPE_CHECKING = False
@@ -35,6 +36,7 @@ def _watch_variables() -> None:
         os.environ[name] = os.environ[name]
 
 
+@if_it_fits("its own options")
 def _watch_options(jax: Any) -> None:
     update = jax.config.update
 
