@@ -16,7 +16,7 @@ from scripts.bench.common import BIN, ROOT, Figure, built, load, scratch, timed,
 HERE = Path(__file__).parent
 HEALTHY_PAIRS = (("0.4.30", "0.4.38"), ("0.6.2", "0.8.2"), ("0.8.2", "0.12.1"))
 NO_SEARCH = ("--releases", "none", "--no-workarounds")
-# On two cores it takes about five seconds on 0.4.38, and half of that on 0.4.30.
+# On two cores it takes about five seconds on 0.4.38, and two on 0.4.30.
 PENDULUM = """
     import logging, time
     import jax, jax.numpy as jnp, numpy as np
@@ -34,7 +34,7 @@ PENDULUM = """
 
     for torque in np.linspace(0.1, 0.6, 6):
         began = time.time()
-        angles = settle(jnp.linspace(0, 1, 4), jnp.full(1_500_000, torque, jnp.float32))
+        angles = settle(jnp.linspace(0, 1, 4), jnp.full(5_500_000, torque, jnp.float32))
         logging.info("torque %.1f: %.3f, in %.2f s", torque, angles.mean(), time.time() - began)
         np.save("angles.npy", angles)
 """
@@ -147,7 +147,7 @@ def healthy_programs() -> Iterator[Figure]:
 
 
 def whole_answer() -> Iterator[Figure]:
-    built("all")
+    python = built("all")["0.4.38"]
     with scratch() as folder:
         write(folder / "pendulum.py", PENDULUM)
         command = [
@@ -168,9 +168,10 @@ def whole_answer() -> Iterator[Figure]:
             for line in process.stdout or ():
                 said.append((time.perf_counter() - began, line))
                 print(f"{said[-1][0]:4.0f} s {line}", end="", flush=True)
+        alone_s = timed(python, "pendulum.py", cwd=folder).seconds
     symptom_s = next((seconds for seconds, line in said if "A slowdown" in line), float("inf"))
     yield Figure(
-        "the symptom of a five-second program", f"{symptom_s:.0f} s", "40 s", symptom_s < 40
+        f"the symptom of a {alone_s:.1f} s program", f"{symptom_s:.0f} s", "40 s", symptom_s < 40
     )
     yield Figure("its whole answer", f"{said[-1][0]:.0f} s", "180 s", said[-1][0] < 180)
 

@@ -36,6 +36,7 @@ class Call:
     module: str | None
     inputs: list[Saved] | None = None  # None while it is compiled
     outputs: list[Saved] | None = None  # None until it returns
+    made_by: Sequence[str] = ()  # of a compile: the libraries whose code was traced
     is_last_saved: bool = False  # the visit went on unseen
 
     def values(self, arrays: list[Saved] | None) -> list[Value | None]:

@@ -22,6 +22,7 @@ from jaxrepro.runner.record import Record
 COUNT = -1  # in place of a position: how often the pattern shows
 MAX_SHOWN = 200
 _NUMPY_STARTS = (b"\x93NUMPY", b"PK")
+_JAXS_OWN = re.compile(r"module_\d+\..*|jax_ir\d+_.*|.*-(cache|atime)")  # dumps and its cache
 _NEVER = Value.of(np.array(0))
 
 
@@ -51,7 +52,8 @@ class Outputs:
         for stream in kept.STREAMS.values():
             self._add_text(stream, (folder / stream).read_bytes())
         for name, file in index["files"].items():
-            self._add_file(name, folder / file if file else None)
+            if not _JAXS_OWN.fullmatch(Path(name).name):
+                self._add_file(name, folder / file if file else None)
 
     def _add_text(self, source: str, data: bytes) -> None:
         text = data[: kept.MAX_TEXT_BYTES].decode("utf-8-sig", errors="replace")

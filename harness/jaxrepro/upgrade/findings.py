@@ -11,6 +11,8 @@ from jaxrepro.differences.outputs import OutputDifference
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.record import Record
 
+MAX_LISTED = 10
+
 
 class Symptom(StrEnum):
     HANG = auto()
@@ -58,10 +60,15 @@ class Findings:
 
     @property
     def what_was_compared(self) -> str:
-        left_out = f" Not compared: {', '.join(dict.fromkeys(self.left_out))}." * bool(
-            self.left_out
-        )
+        left_out = f" Not compared: {_listed(self.left_out)}." * bool(self.left_out)
         return (
-            f"Compared: {', '.join(dict.fromkeys(self.compared))}. Numbers may differ by "
-            f"{self.tolerance:g} of their size; --tolerance sets that.{left_out}"
+            f"Compared: {_listed(self.compared)}. Numbers may differ by {self.tolerance:g} of "
+            f"their size; --tolerance sets that.{left_out}"
         )
+
+
+def _listed(names: list[str]) -> str:
+    names = list(dict.fromkeys(names))
+    if len(names) > MAX_LISTED:
+        names[MAX_LISTED - 3 : -2] = [f"{len(names) - MAX_LISTED + 1} more files"]
+    return ", ".join(names)

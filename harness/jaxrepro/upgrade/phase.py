@@ -48,11 +48,8 @@ def _narrow_the_rest(sides: Sides, found: Findings, rest: Growth) -> Growth | No
     if part:
         found.growth_job = sides.timed("line_times")[1]
     elif lines and (parts := lines.parts(*phases)):  # it is spread over many functions
-        found.phase, found.function, found.site = (
-            parts[0].part.phase,
-            parts[0].part.function,
-            parts[0].site(),
-        )
+        found.phase, found.function = parts[0].part[:2]
+        found.site = parts[0].site()
     if part and calls and part.part.phase == "run":
         # The time is in the line that calls, so name what it calls.
         site = part.site()

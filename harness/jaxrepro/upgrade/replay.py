@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from packaging.utils import canonicalize_name
 
 from jaxrepro.bisect.answer import Blame
 from jaxrepro.bisect.blame import jax_link, xla_link
@@ -60,7 +61,9 @@ def guilty_calls(sides: Sides, found: Findings) -> tuple[Call | None, Call | Non
 def _replay(sides: Sides, call: Call, side: int, found: Findings) -> Replayed:
     job = (sides.good, sides.bad)[side]
     flags = " ".join(
-        name for name in found.bad_runs[0].get("own_settings", ()) if name.startswith("--")
+        name
+        for name in found.bad_runs[0].get("own_settings", ())
+        if re.fullmatch(r"--(?!xla_dump)[^/]*", name)
     )
     with tempfile.TemporaryDirectory(prefix="jaxrepro-") as folder:
         task, results = Path(folder, "task.json"), Path(folder, "results.npz")
@@ -137,6 +140,17 @@ def _check_that_they_stand_alone(calls: tuple[Call, Call], found: Findings) -> N
         raise CannotDecide("the modules call different kernels, which may crash in another jaxlib")
 
 
+def _changed_libraries(sides: Sides, module: str | None) -> list[str]:
+    """Those that helped to make the bad side's module, and have another version on the good one."""
+    (good, *_), (bad, *_) = sides.observed()
+    compiles = (call for call in computations_of(bad).compiled if call.module == module)
+    names = {canonicalize_name(name) for call in compiles for name in call.made_by} - {
+        "jax",
+        "jaxlib",
+    }
+    return sorted(name for name in names if good["packages"].get(name) != bad["packages"].get(name))
+
+
 def _side_to_blame(sides: Sides, calls: tuple[Call, Call], found: Findings) -> tuple[bool, str]:
     """Whether it is jax, and why."""
     _check_that_they_stand_alone(calls, found)
@@ -157,6 +171,10 @@ def _side_to_blame(sides: Sides, calls: tuple[Call, Call], found: Findings) -> t
             "either one shows it"
             if by_module
             else "neither side's module shows it with the other's jaxlib"
+        )
+    if by_module and (libraries := _changed_libraries(sides, calls[BAD].module)):
+        raise CannotDecide(
+            f"it follows the module, but {', '.join(libraries)} changed along with jax"
         )
     module, jaxlib = (sides.bad, sides.good) if by_module else (sides.good, sides.bad)
     return by_module, (

@@ -157,11 +157,12 @@ def find_silent_symptom(sides: Sides, found: Findings) -> None:
     """For sides that both exit 0. A changed result leads, then a cost, then changed text."""
     observing = for_observing(sides, found)
     compare_prints(observing, found)
-    if found.output and not largest_growth(found.good_runs, found.bad_runs):
+    if found.output:
         found.symptom = Symptom.OUTPUT
-        return
+        if not largest_growth(found.good_runs, found.bad_runs):
+            return
     could_tell = compare_costs(sides, found)
-    if found.symptom:  # it failed, now and then
+    if found.symptom and not found.symptom.is_silent:  # it fails, now and then
         return
     if found.output or not found.growth:
         compare_computations(observing, found)

@@ -127,13 +127,15 @@ class _Triage:
         case, driver, tolerance = self.case, self.driver, self.request.tolerance_or_default
         found = case.upgrade = Findings(ends[0].version, ends[1].version, tolerance)
         driver.learns_timeout = False
-        sides, have_passed = symptom.first_runs(
-            Sides.of(driver, job, *ends, tolerance), found, self.request.repeat
-        )
-        if have_passed:
-            symptom.find_silent_symptom(sides, found)
-        case.runs = found.bad_runs
-        self.announce(case, "symptom")
+        sides = Sides.of(driver, job, *ends, tolerance)
+        try:
+            sides, have_passed = symptom.first_runs(sides, found, self.request.repeat)
+            if have_passed:
+                symptom.find_silent_symptom(sides, found)
+        finally:
+            case.runs = found.bad_runs
+            if found.good_runs:
+                self.announce(case, "symptom")
         if not found.symptom:
             return
         if not found.symptom.is_silent:
@@ -144,10 +146,7 @@ class _Triage:
         upgrade.explain(observing := symptom.for_observing(sides, found), found)
         self.announce(case, "cause")
         if self.builds:
-            self.builds = sorted(
-                {b.version: b for b in (*self.builds, *ends)}.values(),
-                key=lambda b: Version(b.version),
-            )
+            self.builds = [b for b in load_table().releases if b in (*self.builds, *ends)]
         if found.symptom.is_silent:
             releases = self._follow_silent_symptom(observing, found)
         else:
@@ -174,11 +173,14 @@ def triage(request: TriageRequest, listen: Listener, announce: Announce) -> Case
     with request.driver(listen, max_seconds=request.max_time, tolerated=tolerated) as driver:
         steps = _Triage(request, case, driver, builds, announce)
         try:
-            steps.of_two_sides(job, ends) if ends else steps.of_one_side(job)
+            if ends:
+                steps.of_two_sides(job, ends)
+            else:
+                steps.of_one_side(job)
         except OutOfBudget:
             case.was_advancing = driver.was_advancing
             case.notes.append(f"Time ran out after {request.max_time:g} s; --max-time gives more.")
-            if not (case.scene or (case.upgrade and case.upgrade.symptom)):
+            if not (case.scene or (case.upgrade and case.upgrade.good_runs)):
                 announce(case, "rate")
         except KeyboardInterrupt:
             case.notes.append("The triage was interrupted, so this is incomplete.")

@@ -1,5 +1,6 @@
 """Vary one setting at a time, from the catalogue of workarounds."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +14,8 @@ from jaxrepro.runner.job import Job
 from jaxrepro.runner.record import Record
 
 CATALOGUE = Path(__file__).with_name("workarounds.toml")
-_CHOOSE_THE_BACKEND = ("jax_platforms", "jax_platform_name")  # without these it is another program
+# Without its choice of backend it is another program, and a dump changes nothing.
+_NOT_WORTH_A_TRY = re.compile(r"xla_flags|jax_platform\w*|--xla_dump.*", re.IGNORECASE)
 
 
 class Reach(IntEnum):
@@ -80,7 +82,7 @@ def own_settings(run: Record) -> list[Workaround]:
             f"without {name}", f"take out your own {name}", without=name, reach=Reach.OWN_SETTING
         )
         for name in dict.fromkeys(names)
-        if name != "XLA_FLAGS" and name.lower() not in _CHOOSE_THE_BACKEND
+        if not _NOT_WORTH_A_TRY.fullmatch(name)
     ]
 
 

@@ -16,7 +16,7 @@ from jaxrepro.stats.ratios import SMALLEST_RATIO, Ratio
 
 PLAIN_RATIO = 3.0  # with a change this large in hand, the rest need not all be measured
 COARSE_SCAN = 9
-MIN_PAIRS, MAX_PAIRS = 4, 16
+MIN_PAIRS, MAX_PAIRS = 4, 16  # one fewer will do for a plain change
 LOOKS = 10  # the test is repeated after each pair, and on several candidates
 FLOOR_SHARE = 0.01
 
@@ -166,7 +166,7 @@ class Steps(Strategy[float | None]):
                 values[index] = yield index
             if (old := values[low]) is not None and (new := values[high]) is not None:
                 pairs.append((old, new))
-            if len(pairs) < MIN_PAIRS:
+            if len(pairs) < MIN_PAIRS - self._jump(low, high).is_change(PLAIN_RATIO):
                 continue
             ratio = Ratio.of_pairs(*([self._positive(p[side]) for p in pairs] for side in (0, 1)))
             least = self.least_ratio() if self.threshold.value is None else 1.0

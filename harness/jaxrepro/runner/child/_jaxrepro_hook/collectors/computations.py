@@ -10,6 +10,7 @@ import ast
 import hashlib
 import json
 import os
+import re
 import sys
 import threading
 from collections import Counter
@@ -114,7 +115,9 @@ def _compile(
         if _is_watching() and not _focus:
             file = _keep(module.operation.get_asm(enable_debug_info=False).encode(), ".mlir")
             name = plain_name(str(module.operation.attributes["sym_name"]).strip('"'))
-            _write(stack=_visit.stack, visit=_visit.number, name=name, module=file)
+            located = module.operation.get_asm(enable_debug_info=True, large_elements_limit=1)
+            made_by = sorted(set(re.findall(r"-packages/(\w+)", located)))
+            _write(stack=_visit.stack, visit=_visit.number, name=name, module=file, made_by=made_by)
     executable = original(backend, module, devices, *args, **more)
     _modules[id(executable)] = file
     with if_it_fits("modules"):
