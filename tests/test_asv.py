@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import signal
+import threading
 from pathlib import Path
 
 import pytest
@@ -11,8 +12,11 @@ from playwright.sync_api import expect
 
 from browser import offline_page
 from conftest import HISTORY, ROOT
+from jaxrepro.reports.serve import loopback_server
 
 CALLBACK = "callback_reenters_jax.default"
+TAG = r"jax-v\d+(\.\d+)+"
+UPSTREAM = re.compile(rf"https://github.com/jax-ml/jax/(releases/tag/|compare/{TAG}\.\.\.){TAG}")
 
 
 @pytest.fixture
@@ -91,3 +95,43 @@ def test_the_committed_history_publishes_and_previews_offline(jaxrepro, asv):
     points = json.loads((site / f"graphs/summary/{CALLBACK}.track_hung.json").read_text())
     hung = [versions[str(revision)] for revision, share in points if share]
     assert (hung[0], hung[-1], len(hung), len(points) >= 47) == ("0.4.33", "0.5.0", 7, True)
+    check_that_the_site_can_be_read(jaxrepro)  # here, since publishing takes long
+
+
+def check_that_the_site_can_be_read(jaxrepro):
+    jaxrepro("report", "--out", "site", status=0)
+    site = jaxrepro.folder / "site"
+    benchmarks = json.loads((site / "asv/index.json").read_text())["benchmarks"]
+    assert len({each["pretty_name"] for each in benchmarks.values()}) == len(benchmarks)
+    feed = set(re.findall(r"https://github[^\"&<]+", (site / "asv/regressions.xml").read_text()))
+    assert feed and all(map(UPSTREAM.fullmatch, feed))
+
+    server = loopback_server(site, None)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    with server, offline_page() as page:
+        page.goto(f"http://127.0.0.1:{server.server_port}/index.html")
+        page.get_by_text("numpy_argument_copied").last.click()
+        page.get_by_role("link", name="calls_cpu_s").click()
+        expect(page.locator("#title")).to_contain_text("numpy_argument_copied")
+
+        page.get_by_role("link", name="Regressions").click()
+        table = page.locator("#regressions-body table").first
+        expect(table).to_contain_text("numpy_argument_copied.default.track_calls_cpu_s")
+        factors = table.locator("tbody td:nth-child(4)").all_inner_texts()
+        assert "new" in factors
+        assert min(float(each[:-1]) for each in factors if each != "new") >= 1.3
+
+        page.get_by_role("link", name="Benchmark list").click()
+        for name, colour in (
+            ("poisson_negative_count: passed", "positive-change"),  # which asv shows in red
+            ("poisson_negative_count: failed", "positive-change"),
+            ("callback_reenters_jax: passed", "negative-change"),
+        ):
+            expect(page.locator("tr", has_text=name).locator(f".{colour}")).to_have_count(1)
+        links = page.locator("td a[href^=https]").evaluate_all("all => all.map(a => a.href)")
+        assert any("/compare/" in link for link in links)
+        assert all(map(UPSTREAM.fullmatch, links))
+
+        page.get_by_role("link", name="Bugs by release").click()
+        expect(page.locator("#matrix")).to_be_visible()
+        server.shutdown()

@@ -11,13 +11,15 @@ from asv import _stats, runner, util
 from asv.commands import Command, compare, find, preview, run
 from asv.console import log
 from asv.machine import Machine
+from asv.plugins import regressions
 
 from jaxrepro.asv_plugin.environment import HarnessEnvironment
 from jaxrepro.asv_plugin.export import asv_machine, export
 from jaxrepro.asv_plugin.measure import measure, not_asked_for
-from jaxrepro.asv_plugin.offline import show_versions, use_local_assets
+from jaxrepro.asv_plugin.offline import use_local_assets
 from jaxrepro.asv_plugin.repo import ReleaseRepo
 from jaxrepro.asv_plugin.series import history
+from jaxrepro.asv_plugin.site import choose_regressions, large_regressions, make_readable
 from jaxrepro.errors import JaxreproError, Trouble, UsageError
 from jaxrepro.history.compare import has_moved
 from jaxrepro.machine import this_machine
@@ -98,12 +100,14 @@ def _before(name: str, conf: Any, args: Namespace) -> None:
             args.range = ReleaseRepo().get_hashes_from_range(spec)[::-1]
     elif name == "Compare":
         args.machine = args.machine or _machine_to_compare(args)
+    elif name == "Publish":
+        choose_regressions(conf)
     elif name == "Preview" and not Path(args.html_dir or conf.html_dir).is_dir():
         raise UsageError("There is no published site yet.", "Run `asv publish` first.")
 
 
 def _after_publish(site: Path) -> None:
-    show_versions(site)
+    make_readable(site)
     try:
         use_local_assets(site)
     except Trouble as trouble:
@@ -131,6 +135,7 @@ def setup() -> None:
     Machine.load = staticmethod(_load_machine)
     compare.unroll_result = _unroll_without_passed
     _stats.is_different = _is_different
+    regressions.detect_regressions = large_regressions
     preview.create_httpd = _create_server
     for command in util.iter_subclasses(Command):
         command.run_from_conf_args = staticmethod(

@@ -1,4 +1,4 @@
-"""Make asv's published site work with no network, and read well with releases for commits.
+"""Make asv's published site work with no network.
 
 asv loads its scripts from CDNs. Up to 0.5.1 it shipped them, each with its licence in its header,
 so they come from that source archive on the package index.
@@ -6,7 +6,6 @@ so they come from that source archive on the package index.
 
 import hashlib
 import io
-import json
 import re
 import shutil
 import sys
@@ -33,13 +32,6 @@ _LOCAL_NAMES = {
     "bootstrap.min.css": "bootstrap-3.1.0.min.css",
 }
 _FROM_CDN = re.compile(r'(src|href)="https://[^"]*/([^"/]+)" integrity="[^"]*" crossorigin="[^"]*"')
-_ROTATED_LABELS = """
-<style>
-#main-graph > div[style*="font-size:smaller"] {
-  writing-mode: vertical-rl; transform: translate(-70%, -55%); background: none !important;
-}
-</style>
-"""
 
 
 def web_assets() -> Path:
@@ -62,17 +54,6 @@ def web_assets() -> Path:
             if not folder.is_dir():
                 whole.rename(folder)
     return folder
-
-
-def show_versions(site: Path) -> None:
-    """Drop the padding of the ids, which the site shows and links to."""
-    index = site / "index.json"
-    data = json.loads(index.read_text())
-    data["revision_to_hash"] = {r: c.rstrip("_") for r, c in data["revision_to_hash"].items()}
-    data["hash_length"] = max(map(len, data["revision_to_hash"].values()), default=8)
-    index.write_text(json.dumps(data))
-    page = site / "index.html"
-    page.write_text(page.read_text().replace("</head>", f"{_ROTATED_LABELS}</head>"))
 
 
 def use_local_assets(site: Path) -> None:

@@ -49,15 +49,8 @@ class Series:
     what: str  # a key of SHARES or _BUILT_IN, or the name of a METRIC
 
     @property
-    def group(self) -> list[str]:
-        row = self.row
-        if not row.is_timing:
-            return [row.repro, row.config_name]
-        return ["timing", row.repro] + [row.config_name] * (row.config_name != "default")
-
-    @property
     def name(self) -> str:
-        return ".".join(map(_identifier, [*self.group, f"track_{self.what}"]))
+        return f"{self.row.benchmark_group}.track_{_identifier(self.what)}"
 
     @property
     def metric(self) -> str:
@@ -102,7 +95,7 @@ def _benchmark(series: Series) -> Callable[[], Value]:
     row = series.row
     track.__dict__.update(
         benchmark_name=series.name,
-        pretty_name=" ".join([*series.group[1:], series.what]),
+        pretty_name=f"{row.repro} {row.config_name}".removesuffix(" default") + f": {series.what}",
         pretty_source=f"jaxrepro run {row.repro} --config {row.config_name}",
         unit=series.unit,
         version=row.recipe,  # an edited script starts a new series

@@ -1,6 +1,7 @@
 """Fold the store into rows and cells. Reports, comparisons and asv all read this one view."""
 
 import pickle
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -90,6 +91,14 @@ class Row:
     @property
     def label(self) -> str:
         return f"{self.config_name} + {self.variant}" if self.variant else self.config_name
+
+    @property
+    def benchmark_group(self) -> str:
+        """What the names of its asv benchmarks begin with."""
+        parts = [self.repro, self.config_name]
+        if self.is_timing:
+            parts = ["timing", *parts[: 1 if self.config_name == "default" else 2]]
+        return ".".join(re.sub(r"\W", "_", part, flags=re.ASCII) for part in parts)
 
     @property
     def is_timing(self) -> bool:

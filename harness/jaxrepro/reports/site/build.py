@@ -29,7 +29,9 @@ def write_site(matrix: Matrix, table: ReleaseTable, out: Path) -> Path:
         raise UsageError(f"{out} is not a folder.", "Name a folder with --out.")
     if index.is_file() and _MARK not in index.read_text(errors="replace"):
         raise UsageError(f"{index} is not a page of jaxrepro's.", "Name another folder with --out.")
-    front = front_page(matrix, table) | {"asv": (out / "asv/index.html").exists()}
+    asv_index = out / "asv/index.json"
+    graphs = list(json.loads(asv_index.read_text())["benchmarks"]) if asv_index.exists() else []
+    front = front_page(matrix, table) | {"asv": asv_index.exists()}
     page = (
         _asset("index.html")
         .replace("/*STYLE*/", _asset("style.css"))
@@ -42,7 +44,9 @@ def write_site(matrix: Matrix, table: ReleaseTable, out: Path) -> Path:
             stale.unlink()
         # Scripts, not JSON files: a page opened from disk may not fetch.
         for number, row in enumerate(matrix.rows):
-            details = f"rowLoaded({number},{_as_script(row_details(row))});\n"
+            own = [g for g in graphs if g.startswith(f"{row.benchmark_group}.track_")]
+            about = row_details(row) | {"graphs": [] if row.variant else own}
+            details = f"rowLoaded({number},{_as_script(about)});\n"
             (out / "rows" / f"jaxrepro-{number}.js").write_text(details)
         write_atomically(index, page)
     except OSError as error:

@@ -71,6 +71,8 @@ function openRow(number) {
       section("Controls", list(withRole("control"))),
       section("Repeat it", details.command && el("pre", {}, details.command)),
       section(row.timing ? "Timings" : "Time and memory of the runs that passed", plots.length > 0 && el("div", { class: "plots" }, plots)),
+      section("asv graphs", details.graphs.length > 0 && el("p", {}, details.graphs.map((name) =>
+        [el("a", { href: `asv/index.html#${name}` }, name.split(".track_")[1]), " "]))),
       section("The script", details.source && el("pre", {}, details.source)));
   });
 }
