@@ -124,10 +124,20 @@ def test_whole_numbers_shapes_and_dtypes_have_no_tolerance():
 
 def runs(**phases):
     costs = [
-        {"phase": p, "function": "f", "file": "", "line": 1, "seconds": s, "mb": 0, "count": 1}
+        {
+            "phase": p,
+            "function": "f",
+            "file": "",
+            "line": 1,
+            "seconds": s,
+            "cpu_s": s,
+            "mb": 0,
+            "count": 1,
+        }
         for p, s in ({"import": 1, "trace": 0.1, "compile": 0.4, "other": 0.1} | phases).items()
     ]
-    return [{"costs": costs, "wall_s": sum(c["seconds"] for c in costs), "peak_rss_mb": 200}] * 2
+    total = sum(cost["seconds"] for cost in costs)
+    return [{"costs": costs, "wall_s": total, "cpu_s": total, "peak_rss_mb": 200}] * 2
 
 
 def test_which_costs_count():
@@ -135,3 +145,11 @@ def test_which_costs_count():
     assert largest_growth(runs(), runs(compile=2)).part.phase == "compile"
     assert largest_growth(runs(), runs(compile=0.9, other=0.2)) is None
     assert largest_growth(runs(other=1), runs(trace=1)) is None  # it only moved
+
+
+def test_waiting_for_a_core_is_no_slowdown():
+    waiting = runs(other=0.9)
+    waiting[0]["costs"][-1]["cpu_s"] = 0.1
+    assert largest_growth(runs(), waiting).part == Part("other")
+    waiting[0]["starved_s"] = 0.8
+    assert largest_growth(runs(), waiting) is None

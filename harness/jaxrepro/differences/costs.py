@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 from jaxrepro.runner.record import Cost, Record
 from jaxrepro.stats.ratios import Ratio
 
-Unit = Literal["seconds", "mb"]
+Unit = Literal["seconds", "cpu_s", "mb"]
 PHASES = ("import", "trace", "compile", "other")  # that runs show without being observed
-FLOORS = {"seconds": 0.001, "mb": 5.0}  # less than this is nothing
+FLOORS = {"seconds": 0.001, "cpu_s": 0.001, "mb": 5.0}  # less than this is nothing
 # A slowdown counts if it reaches one row of its phase: a ratio, the seconds that it adds, and those
 # as a share of the good side's run. Healthy programs move by less from release to release.
 _OF_PREPARING = ((4.0, 0.2, 0.15), (2.5, 1.5, 0.4), (1.5, 5.0, 0.4))
@@ -49,7 +49,12 @@ class Part(NamedTuple):
 
     def of(self, record: Record) -> float:
         if self.phase is None:
-            return record["wall_s"] if self.unit == "seconds" else record["peak_rss_mb"]
+            whole = {
+                "seconds": record["wall_s"],
+                "cpu_s": record["cpu_s"],
+                "mb": record["peak_rss_mb"],
+            }
+            return whole[self.unit]
         total = sum(cost[self.unit] for cost in record.get("costs", ()) if self.holds(cost))
         return max(total, FLOORS[self.unit])
 
@@ -105,13 +110,21 @@ class Growth:
 
 
 def _is_slowdown(growth: Growth, whole: Growth) -> bool:
-    good, bad = growth.levels
     # Time can also move between phases, as a release draws their borders elsewhere.
     others = (whole.of(Part(phase)) for phase in ("trace", "other") if phase != growth.part.phase)
     has_moved = any(-other.added > max(growth.added / 2, other.levels[1] / 2) for other in others)
-    return not has_moved and any(
-        bad >= ratio * good and growth.added >= max(seconds, share * whole.levels[0])
-        for ratio, seconds, share in SLOWDOWNS[growth.part.phase]
+    # On a busy machine, a release with more threads waits more for cores. If that could be all that
+    # was added, the CPU time must bear it out.
+    starved_s = statistics.median(run.get("starved_s", 0) for run in growth.bad_runs)
+    in_cpu_time = growth.of(growth.part._replace(unit="cpu_s"))
+    measures = [growth, in_cpu_time] if starved_s > growth.added / 2 else [growth]
+    return not has_moved and all(
+        any(
+            each.levels[1] >= ratio * each.levels[0]
+            and each.added >= max(seconds, share * whole.of(Part(unit=each.part.unit)).levels[0])
+            for ratio, seconds, share in SLOWDOWNS[growth.part.phase]
+        )
+        for each in measures
     )
 
 

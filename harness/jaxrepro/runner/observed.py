@@ -30,6 +30,7 @@ def _largest(costs: list[Cost], scrub: Scrubber) -> list[Cost]:
             **group[0],
             "file": scrub.text(group[0]["file"]).removeprefix("./"),
             "seconds": round(sum(cost["seconds"] for cost in group), 5),
+            "cpu_s": round(sum(cost["cpu_s"] for cost in group), 5),
             "mb": round(sum(cost["mb"] for cost in group), 1),
             "count": sum(cost["count"] for cost in group),
         }

@@ -29,6 +29,7 @@ class Cost(TypedDict):
     file: str
     line: int
     seconds: float
+    cpu_s: float
     mb: float
     count: int  # of compiles, or of timed calls
 

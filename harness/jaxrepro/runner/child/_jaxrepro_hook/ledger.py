@@ -17,21 +17,23 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     Account = tuple[str, str, tuple[str, int, str]]  # the phase, jax's name for it, and the site
+    Reading = tuple[float, float, float]  # seconds, CPU seconds, and peak megabytes
 
 _UNITS_PER_MB = 2**20 if sys.platform == "darwin" else 2**10
-_accounts: dict[Account, list[float]] = {}  # seconds, megabytes and a count
+_accounts: dict[Account, list[float]] = {}  # a reading's three numbers, and a count
 open_spans: dict[int, list[Account]] = {}  # by thread, the innermost last
-_last_reading: dict[int, tuple[float, float]] = {}
+_last_reading: dict[int, Reading] = {}
 
 
-def reading() -> tuple[float, float]:
-    return perf_counter(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / _UNITS_PER_MB
+def reading() -> Reading:
+    usage = resource.getrusage(resource.RUSAGE_SELF)
+    return perf_counter(), usage.ru_utime + usage.ru_stime, usage.ru_maxrss / _UNITS_PER_MB
 
 
-def charge(account: Account, since: tuple[float, float], now: tuple[float, float]) -> None:
-    entry = _accounts.setdefault(account, [0.0, 0.0, 0])
-    entry[0] += now[0] - since[0]
-    entry[1] += now[1] - since[1]
+def charge(account: Account, since: Reading, now: Reading) -> None:
+    entry = _accounts.setdefault(account, [0.0, 0.0, 0.0, 0])
+    for index in range(len(now)):
+        entry[index] += now[index] - since[index]
 
 
 def settle() -> None:
@@ -45,7 +47,7 @@ def settle() -> None:
 def enter(account: Account, *, counts: bool = False) -> None:
     settle()
     open_spans.setdefault(threading.get_ident(), []).append(account)
-    _accounts.setdefault(account, [0.0, 0.0, 0])[2] += counts
+    _accounts.setdefault(account, [0.0, 0.0, 0.0, 0])[-1] += counts
 
 
 @contextlib.contextmanager
@@ -87,10 +89,11 @@ def statement() -> list[dict[str, object]]:
             "file": file,
             "line": line,
             "seconds": seconds,
+            "cpu_s": cpu_s,
             "mb": megabytes,
             "count": count,
         }
-        for (phase, name, (file, line, caller)), (seconds, megabytes, count) in list(
+        for (phase, name, (file, line, caller)), (seconds, cpu_s, megabytes, count) in list(
             _accounts.items()
         )
     ]
