@@ -116,7 +116,8 @@ def check_that_the_site_can_be_read(jaxrepro):
 
         page.get_by_role("link", name="Regressions").click()
         table = page.locator("#regressions-body table").first
-        expect(table).to_contain_text("numpy_argument_copied.default.track_calls_cpu_s")
+        for live in ("numpy_argument_copied", "gather_then_sum", "stacked_scalars_compile"):
+            expect(table).to_contain_text(re.compile(rf"{live}.default.track_\w+_cpu_s"))
         factors = table.locator("tbody td:nth-child(4)").all_inner_texts()
         assert "new" in factors
         assert min(float(each[:-1]) for each in factors if each != "new") >= 1.3

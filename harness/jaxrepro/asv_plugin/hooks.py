@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from asv import _stats, runner, util
+from asv import _stats, runner, step_detect, util
 from asv.commands import Command, compare, find, preview, run
 from asv.console import log
 from asv.machine import Machine
@@ -19,7 +19,12 @@ from jaxrepro.asv_plugin.measure import measure, not_asked_for
 from jaxrepro.asv_plugin.offline import use_local_assets
 from jaxrepro.asv_plugin.repo import ReleaseRepo
 from jaxrepro.asv_plugin.series import history
-from jaxrepro.asv_plugin.site import choose_regressions, large_regressions, make_readable
+from jaxrepro.asv_plugin.site import (
+    choose_regressions,
+    large_regressions,
+    make_readable,
+    steps_by_ratio,
+)
 from jaxrepro.errors import JaxreproError, Trouble, UsageError
 from jaxrepro.history.compare import has_moved
 from jaxrepro.machine import this_machine
@@ -135,6 +140,7 @@ def setup() -> None:
     Machine.load = staticmethod(_load_machine)
     compare.unroll_result = _unroll_without_passed
     _stats.is_different = _is_different
+    step_detect.detect_steps = steps_by_ratio
     regressions.detect_regressions = large_regressions
     preview.create_httpd = _create_server
     for command in util.iter_subclasses(Command):

@@ -1,16 +1,18 @@
 """Make asv's published site read well with releases for commits, and bugs among its numbers."""
 
 import json
+import math
 import re
 from pathlib import Path
 from typing import Any
 
-from asv.step_detect import detect_regressions
+from asv.step_detect import detect_regressions, detect_steps, solve_potts
 
 from jaxrepro.asv_plugin.series import all_series
 from jaxrepro.bisect.blame import JAX_COMPARE
 from jaxrepro.history.compare import LEAST_RATIO
 
+COST_OF_A_STEP = 1.3  # in log ratios: 1.3x must last for five releases, and 4x for one
 _ROTATED_LABELS = """
 <style>
 #main-graph > div[style*="font-size:smaller"] {
@@ -69,6 +71,22 @@ def choose_regressions(conf: Any) -> None:
             conf.regressions_thresholds[f"{re.escape(name)}($|@)"] = min(stated) ** 0.5 - 1
         elif series.what == "passed" or (series.unit == "seconds" and not series.row.is_timing):
             conf.regressions_first_commits[f"{re.escape(name)}($|@)"] = None
+
+
+def steps_by_ratio(values: list[float | None], weights: Any = None) -> Any:
+    """asv's own search can take a 30x step for noise that drifts. This one works on a log scale."""
+    known = {index: value for index, value in enumerate(values) if value is not None}
+    if not known or not all(value > 0 for value in known.values()):
+        return detect_steps(values, weights)
+    places, logs = list(known), list(map(math.log, known.values()))
+    ends, levels, errors = solve_potts(logs, [1.0] * len(logs), COST_OF_A_STEP)
+    steps = []
+    for start, end, level, error in zip(
+        [0, *ends], ends, map(math.exp, levels), errors, strict=False
+    ):
+        least, spread = math.exp(min(logs[start:end])), level * error / (end - start)
+        steps.append((places[start], places[end - 1] + 1, level, least, spread))
+    return steps
 
 
 def large_regressions(steps: Any, threshold: float) -> tuple[Any, Any, Any]:
