@@ -8,7 +8,7 @@ from typing import Any
 
 from asv.step_detect import detect_regressions, detect_steps, solve_potts
 
-from jaxrepro.asv_plugin.series import all_series
+from jaxrepro.asv_plugin.series import SHARES, all_series
 from jaxrepro.bisect.blame import JAX_COMPARE
 from jaxrepro.history.compare import LEAST_RATIO
 
@@ -29,8 +29,8 @@ if (!/\\/asv\\//.test(location.pathname)) document.getElementById("to-matrix").r
 """
 _WHAT_IS_LISTED = f"""
 <p id="what-is-listed" style="margin: 1em">This lists what is worse in the newest release than it
-once was, by {LEAST_RATIO}x or more. A reproducer's times shared the cores, so they are left out,
-except for the slowdown that it states. What came and went shows in the graphs.</p>
+once was, by {LEAST_RATIO}x or more. A reproducer's times and memory are rough, so they are left
+out, except for the slowdown or memory fault that it states. What came and went shows in the graphs.</p>
 """
 _RANGE_LINK = (
     r"\$\.asv\.main_json\.show_commit_url \+ '\.\./compare/'\s+\+ (\w+) \+ '\.\.\.' \+ ",
@@ -64,12 +64,12 @@ _EDITS = {
 
 
 def choose_regressions(conf: Any) -> None:
-    """Of a reproducer's times, only one that it states a slowdown in can be a regression."""
+    """Of a reproducer's measurements, only one that it states a fault in can be a regression."""
     for name, series in all_series().items():
         stated = [cost.ratio for cost in series.row.config.costs if cost.metric == series.metric]
         if stated:
             conf.regressions_thresholds[f"{re.escape(name)}($|@)"] = min(stated) ** 0.5 - 1
-        elif series.what == "passed" or (series.unit == "seconds" and not series.row.is_timing):
+        elif series.what == "passed" or not (series.what in SHARES or series.row.is_timing):
             conf.regressions_first_commits[f"{re.escape(name)}($|@)"] = None
 
 
