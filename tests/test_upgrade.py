@@ -138,6 +138,11 @@ def test_saved_arrays_and_the_tolerance(jaxrepro):
     assert synthetic(jaxrepro, body, *NO_SEARCH, "--tolerance", 0.01)["output"] is None
 
 
+def test_every_array_of_a_file_counts(jaxrepro):
+    body = "import numpy as np\nwith open('net', 'wb') as f: np.save(f, 1); np.save(f, jax > 31)"
+    assert synthetic(jaxrepro, body)["output"]["where"] == "array 2 in net"
+
+
 def test_a_rounded_time_is_no_changed_output(jaxrepro):
     body = "t = time.time(); time.sleep(0.07 * (jax > 31)); print(f'took {time.time() - t:.1f}')"
     assert synthetic(jaxrepro, body)["output"] is None

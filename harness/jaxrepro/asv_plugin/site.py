@@ -30,7 +30,7 @@ if (!/\\/asv\\//.test(location.pathname)) document.getElementById("to-matrix").r
 _WHAT_IS_LISTED = f"""
 <p id="what-is-listed" style="margin: 1em">This lists what is worse in the newest release than it
 once was, by {LEAST_RATIO}x or more. A reproducer's times and memory are rough, so they are left
-out, except for the slowdown or memory fault that it states. What came and went shows in the graphs.</p>
+out, except for a fault that it states. What came and went shows in the graphs.</p>
 """
 _RANGE_LINK = (
     r"\$\.asv\.main_json\.show_commit_url \+ '\.\./compare/'\s+\+ (\w+) \+ '\.\.\.' \+ ",

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import json
 import re
 import zipfile
@@ -98,9 +99,20 @@ class Outputs:
         return entries[index] if index < len(entries) else None
 
 
+def _loaded(path: Path) -> Iterator[tuple[str, Any]]:
+    """The arrays of an .npz file, or those that were saved one after another in one file."""
+    with path.open("rb") as file:
+        for number in itertools.count(1):
+            if not isinstance(loaded := np.load(file, allow_pickle=False), np.ndarray):
+                yield from loaded.items()
+                return
+            yield f"array {number}" * (number > 1), loaded
+            if not file.peek(1):
+                return
+
+
 def _arrays_in(path: Path) -> Iterator[tuple[str, NDArray[Any]]]:
-    loaded = np.load(path, allow_pickle=False)
-    for key, array in [("", loaded)] if isinstance(loaded, np.ndarray) else dict(loaded).items():
+    for key, array in _loaded(path):
         for column in getattr(getattr(array, "dtype", None), "names", None) or [""]:
             part = array[column] if column else array
             if isinstance(part, np.ndarray) and part.dtype.kind in "biufc":

@@ -7,7 +7,7 @@ from typing import Literal
 from jaxrepro.endings import Outcome
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.record import Record
-from jaxrepro.search.axes.workarounds import Workaround
+from jaxrepro.search.axes.workarounds import Reach, Workaround
 from jaxrepro.search.oracles.base import Oracle, Result
 from jaxrepro.search.oracles.cure import Cure
 from jaxrepro.search.oracles.failure import ThisFailure, failure_in
@@ -92,14 +92,21 @@ class SilentCureHunt:
         self, job: Job, symptom: Oracle[Reading], workarounds: Sequence[Workaround]
     ) -> None:
         self._count, self._oracle = len(workarounds), Cure(symptom, [*workarounds, *workarounds])
-        jobs = replace(job, alone=False), job
+        self._is_timed, jobs = job.alone, (replace(job, alone=False), job)
         axis = [workaround.applied_to(each) for each in jobs for workaround in workarounds]
         self.cures = Search(axis, self._oracle, lambda _: Repeat(len(axis), self._runs_wanted))
 
     def _runs_wanted(self, readings: list[list[Reading]]) -> list[int]:
         both = zip(readings[: self._count], readings[self._count :], strict=True)
-        is_hopeful = ({*screened, *confirmed} == {Reading.GOOD} for screened, confirmed in both)
-        return [1] * self._count + [CONFIRMING_RUNS * each for each in is_hopeful]
+        is_hopeful = [{*screened, *confirmed} == {Reading.GOOD} for screened, confirmed in both]
+        reaches = [workaround.reach for workaround in self._oracle.workarounds[: self._count]]
+        # Timings are dear, so the many passes wait for as long as something less may be a cure.
+        has_hope = self._is_timed and any(
+            reach < Reach.ONE_PASS and (is_hopeful[index] or not readings[index])
+            for index, reach in enumerate(reaches)
+        )
+        screenings = [int(not (has_hope and reach is Reach.ONE_PASS)) for reach in reaches]
+        return screenings + [CONFIRMING_RUNS * each for each in is_hopeful]
 
     def trials(self) -> list[Trial]:
         results = self.cures.results
