@@ -3,10 +3,13 @@
 import sys
 from contextlib import closing
 
+import pytest
+
 from conftest import HERE
 from jaxrepro.corpus.targets import load_script
 from jaxrepro.environments.environment import existing_environment
 from jaxrepro.runner.job import Job
+from jaxrepro.search.strategies.base import Reading
 from jaxrepro.search.strategies.edges import Belief, Edges, Tally
 from jaxrepro.sweep.pool import Pool
 from test_bisect import PRELUDE, RANGE, bisect, edges
@@ -123,3 +126,16 @@ def test_a_pool_that_was_closed_early_can_be_used_again(jaxrepro):
 def test_failing_everywhere_rests_on_the_oldest_failure_too():
     everywhere = Belief((Tally(bad=2),) * 5, 0.95)
     assert Edges(everywhere).rests_on() == [0, 4]
+
+
+@pytest.mark.parametrize("first_bad", [20, 7])
+def test_hints_go_first_and_wrong_ones_change_no_answer(first_bad):
+    hints, asked = ((19, False), (20, True)), []
+    edges = Edges(Belief((Tally(),) * 47, 0.95, suspect=46, hints=hints))
+    while chosen := edges.ask(1, []):
+        asked += chosen
+        edges.tell(chosen[0], Reading.BAD if chosen[0] >= first_bad else Reading.GOOD)
+    assert asked[:3] == [46, 0, 19]
+    assert [(edge.before, edge.after) for edge in edges.result().edges()] == [
+        (first_bad - 1, first_bad)
+    ]

@@ -14,7 +14,7 @@ from jaxrepro.search.oracles.base import Oracle
 from jaxrepro.search.oracles.failure import GravestFailure, ThisFailure, failure_in
 from jaxrepro.search.search import Search
 from jaxrepro.search.strategies.base import Reading
-from jaxrepro.search.strategies.edges import Belief, Edges, Tally
+from jaxrepro.search.strategies.edges import Belief, Edges, Hints, Tally
 
 
 def edge_search(
@@ -25,7 +25,7 @@ def edge_search(
     confidence: float,
     suspect: int | None = None,
     try_all: bool = False,
-    hints: tuple[int, ...] = (),
+    hints: Hints = (),
 ) -> Search[Edges]:
     def new_strategy(search: Search[Edges]) -> Edges:
         belief = Belief((Tally(),) * len(builds), confidence, suspect, try_all, hints)

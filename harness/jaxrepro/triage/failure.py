@@ -15,6 +15,7 @@ from jaxrepro.search.axes.workarounds import Workaround, workarounds_for
 from jaxrepro.search.driver import Driver
 from jaxrepro.search.oracles.failure import ThisFailure, failure_in
 from jaxrepro.search.search import Search
+from jaxrepro.search.strategies.edges import Hints
 from jaxrepro.search.strategies.quota import Confirm
 from jaxrepro.stats.passes import DEFAULT_CONFIDENCE
 from jaxrepro.triage.case import Case
@@ -57,12 +58,12 @@ def workarounds_for_failure(case: Case) -> list[Workaround]:
     )
 
 
-def _known_edges(case: Case, builds: Sequence[Build]) -> tuple[int, ...]:
+def _known_edges(case: Case, builds: Sequence[Build]) -> Hints:
     """The builds on both sides of each edge of the bug that it is most like."""
     configs = [config for match in case.known[:1] for config in match.target.facts.configs[:1]]
     is_bad = [any(config.expectations(build.version) for config in configs) for build in builds]
     edges = (pair for pair in pairwise(range(len(builds))) if is_bad[pair[0]] != is_bad[pair[1]])
-    return tuple(index for pair in edges for index in pair)
+    return tuple((index, is_bad[index]) for pair in edges for index in pair)
 
 
 def over_failures(case: Case, job: Job, builds: Sequence[Build], driver: Driver) -> ReleaseSearch:

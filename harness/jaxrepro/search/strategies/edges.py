@@ -19,6 +19,8 @@ FAILURES_FOR_A_RATE = 6
 MAX_TRIES_OF_A_SUSPECT = 60
 MAX_FUTURES = 10
 LEAST_CHANCE_OF_USE = 0.2  # a run that is less likely to be needed is not started
+# Candidates to try first, each with whether it should fail. They are never taken as evidence.
+Hints = tuple[tuple[int, bool], ...]
 
 
 class Tally(NamedTuple):
@@ -64,7 +66,7 @@ class Belief:
     confidence: float
     suspect: int | None = None  # the candidate that the user says is bad
     try_all: bool = False
-    hints: tuple[int, ...] = ()  # candidates to try before halving. They count for nothing more
+    hints: Hints = ()
 
     def after(self, index: int, reading: Reading) -> "Belief":
         tallies = list(self.tallies)
@@ -105,6 +107,8 @@ class Belief:
 
     def futures(self, index: int) -> list[tuple["Belief", float]]:
         chance = self._prospects[1][index]
+        if not self.tallies[index].runs:
+            chance = dict(self.hints).get(index, chance)
         both = (Reading.BAD, chance), (Reading.GOOD, 1 - chance)
         return [(self.after(index, reading), share) for reading, share in both if share > 0.01]
 
@@ -126,7 +130,7 @@ class Belief:
             unseen = (i for i in order if self.tallies[i].testable and not self.tallies[i].bad)
             return self._only(next(unseen, None) if all(self.posterior.likeliest_bad()) else None)
         bits, bad = self._prospects[0], [tally for tally in self.tallies if tally.bad]
-        for hint in self.hints:
+        for hint, _ in self.hints:
             if not self.tallies[hint].runs and bits[hint] > 0:
                 return self._only(hint)
         # Knowing the rate pays off only over several runs, which looking one ahead cannot see.

@@ -159,14 +159,16 @@ class Steps(Strategy[float | None]):
 
     def _confirm(self, low: int, high: int) -> Plan:
         earlier = zip(self.samples[low], self.samples[high], strict=False)
-        pairs = list(earlier) if (low, high) == self._paired else []
+        # The samples that singled out a plain change can be trusted to count towards it.
+        is_plain = self._jump(low, high).is_change(PLAIN_RATIO)
+        pairs = list(earlier)[: None if (low, high) == self._paired else is_plain]
         for turn in range(MAX_PAIRS):
             values = {}
             for index in (high, low) if turn % 2 else (low, high):
                 values[index] = yield index
             if (old := values[low]) is not None and (new := values[high]) is not None:
                 pairs.append((old, new))
-            if len(pairs) < MIN_PAIRS - self._jump(low, high).is_change(PLAIN_RATIO):
+            if len(pairs) < MIN_PAIRS - is_plain:
                 continue
             ratio = Ratio.of_pairs(*([self._positive(p[side]) for p in pairs] for side in (0, 1)))
             least = self.least_ratio() if self.threshold.value is None else 1.0
