@@ -51,8 +51,6 @@ def _announce(show: Callable[[str], None], case: Case, step: Step) -> None:
             "Where",
             [text.sentence(case), case.scene.message.partition("\n")[0], *text.own_lines(case)],
         )
-    elif step == "module" and case.module:
-        section("What it was compiling", [case.module])
     elif step == "rate":
         section("What happens", [text.what_happens(case)])
     elif step == "known":

@@ -111,6 +111,7 @@ class Job:
         wanted = {
             "running_test": self.target.command,
             "hazards": "JAXREPRO_GUARD" in self.config.env,
+            "compiling": self.look_closely and not self.overrides.collectors,
             "own_settings": self.look_closely or self.overrides.without,
         }
         named = (name for name, is_wanted in wanted.items() if is_wanted)

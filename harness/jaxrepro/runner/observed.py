@@ -1,7 +1,8 @@
-"""Put into a record what the collectors of a comparison saw."""
+"""Put into a record what the collectors of a triage saw."""
 
 from collections import defaultdict
 
+from jaxrepro.endings import Kind
 from jaxrepro.runner.hook import ProcessLog
 from jaxrepro.runner.record import Cost, Record
 from jaxrepro.runner.scrub import Scrubber
@@ -43,5 +44,8 @@ def add_observations(record: Record, logs: list[ProcessLog], scrub: Scrubber) ->
         record["costs"] = _largest(costs, scrub)
     if settings := told(logs, "setting"):
         record["own_settings"] = {scrub.text(n): v for n, v in scrub.variables(settings).items()}
+    compiling = [log.facts["compiling"] for log in logs if "compiling" in log.facts]
+    if compiling and record["kind"] == Kind.COMPILE:
+        record["compiling"] = scrub.text(compiling[-1])
     if unfit := told(logs, "unfit"):
         record["unseen"] = {what: scrub.text(why) for what, why in unfit.items()}

@@ -76,6 +76,7 @@ class Record(TypedDict):
     solo: NotRequired[bool]  # its search ran nothing beside it
     native: NotRequired[list[NativeStack]]  # from triage
     main_thread: NotRequired[Activity]
+    compiling: NotRequired[str]  # the computation whose compile did not end
     costs: NotRequired[list[Cost]]
     own_settings: NotRequired[dict[str, str]]  # the program's XLA flags, variables and options
     unseen: NotRequired[dict[str, str]]  # what a collector could not see on this release, and why

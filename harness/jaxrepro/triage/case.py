@@ -16,7 +16,7 @@ from jaxrepro.triage.diagnosis import Diagnosis, Scene
 from jaxrepro.triage.known import Match
 from jaxrepro.upgrade.findings import Findings
 
-Step = Literal["symptom", "cause", "side", "where", "rate", "known", "releases", "trials", "module"]
+Step = Literal["symptom", "cause", "side", "where", "rate", "known", "releases", "trials"]
 
 
 @dataclass

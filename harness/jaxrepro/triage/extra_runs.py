@@ -1,6 +1,5 @@
-"""Runs that only explain a failure: the module in the compiler, the environment, full logs."""
+"""Runs that only explain a failure: the environment, and full logs."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,20 +15,15 @@ MAX_LOG = 20 * MIB
 _PRINT_INFO = "python -c 'import jax; jax.print_environment_info()' 2>/dev/null"
 
 
-def _output_of(driver: Driver, job: Job, **variables: str) -> str:
+def _output_of(driver: Driver, job: Job) -> str:
     output = bytearray()
 
     def keep(data: bytes) -> None:
         output.extend(data)
         del output[:-MAX_LOG]
 
-    driver.explain(job, Probe(variables=variables, on_output=keep))
+    driver.explain(job, Probe(on_output=keep))
     return output.decode(errors="replace")
-
-
-def module_in_compiler(driver: Driver, job: Job) -> str | None:
-    started = re.findall(r"\bCompiling (\S+) ", _output_of(driver, job, JAX_LOG_COMPILES="1"))
-    return started[-1] if started else None
 
 
 def environment_info(driver: Driver, job: Job) -> str:

@@ -42,7 +42,7 @@ def find_failure(case: Case, job: Job, repeat: int | None, driver: Driver) -> No
         case.runs = search.records(0)
         if failure := next((run for run in case.runs if run["signature"]), None):
             case.failure, case.failures, case.scene = failure, 1, Scene.of(failure)
-            case.diagnosis = diagnose(case.scene)
+            case.diagnosis, case.module = diagnose(case.scene), failure.get("compiling")
             case.notes += failure["notes"]
     if trouble := next((r for r in search.results[0] if isinstance(r, Exception)), None):
         raise trouble

@@ -7,7 +7,6 @@ from packaging.version import Version
 
 from jaxrepro.bisect.below import look_below
 from jaxrepro.corpus.source import read_source
-from jaxrepro.endings import Kind
 from jaxrepro.errors import CannotRun, UsageError
 from jaxrepro.releases.spec import find_release, select
 from jaxrepro.releases.table import Build, load_table
@@ -83,10 +82,6 @@ class _Triage:
             case.environment_info = extra_runs.environment_info(self.driver, job)
         if case.scene and (releases := self._follow_failure(job, None)) and case.releases:
             case.notes += look_below(self.driver, releases[0], case.releases.changes)
-        # Last, since by now the timeout may have been learned.
-        if case.failure and case.failure["kind"] == Kind.COMPILE:
-            case.module = extra_runs.module_in_compiler(self.driver, job)
-            self.announce(case, "module")
 
     def _follow_failure(self, job: Job, sides: Sides | None) -> ReleaseSearch | None:
         case, driver = self.case, self.driver

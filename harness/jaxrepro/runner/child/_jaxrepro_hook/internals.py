@@ -49,3 +49,7 @@ def plain_name(name: object) -> str:
     """`step`, from any of the forms such as `jit(step)` and `jit_step` that releases use."""
     inner = re.sub(r"^(\w+\()+|\)+$", "", str(name))
     return inner if inner != name else re.sub(r"^(p?jit|pmap)_", "", inner)
+
+
+def name_of(module: Any) -> str:
+    return plain_name(str(module.operation.attributes["sym_name"]).strip('"'))

@@ -16,7 +16,7 @@ import threading
 from collections import Counter
 
 from ..core import FOLDER, after_jax_import
-from ..internals import if_it_fits, plain_name, wrap, wrap_calls
+from ..internals import if_it_fits, name_of, plain_name, wrap, wrap_calls
 from ..whose import site_of, users_frames
 
 TYPE_CHECKING = False
@@ -114,7 +114,7 @@ def _compile(
             _visit.is_saved |= not (_focus or _visit.calls)
         if _is_watching() and not _focus:
             file = _keep(module.operation.get_asm(enable_debug_info=False).encode(), ".mlir")
-            name = plain_name(str(module.operation.attributes["sym_name"]).strip('"'))
+            name = name_of(module)
             located = module.operation.get_asm(enable_debug_info=True, large_elements_limit=1)
             made_by = sorted(set(re.findall(r"-packages/(\w+)", located)))
             _write(stack=_visit.stack, visit=_visit.number, name=name, module=file, made_by=made_by)
