@@ -266,3 +266,11 @@ def test_a_triage_out_of_time_says_why_releases_went_untested(jaxrepro):
     found, _ = triage(jaxrepro, jaxrepro.script(slow_cure), *flags, "--jobs", 2, env=offline)
     assert any(note.startswith("Time ran out") for note in found["notes"])
     assert any(note.startswith("Not every release could be tested") for note in found["notes"])
+
+
+def test_a_compile_that_does_not_end_names_its_module(jaxrepro):
+    flags = ("--jax", "0.9.2", "--timeout", 5, "--releases", "none", "--no-workarounds")
+    with jaxrepro.start("triage", "high_rank_compile", *flags) as process:
+        where = [process.stdout.readline() for _ in range(2)]
+        process.terminate()
+    assert "The module is jit(apply_gates)." in where[1]
