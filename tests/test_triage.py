@@ -131,7 +131,10 @@ def test_the_users_own_hang_is_not_blamed_on_jax(jaxrepro, body, pattern):
 
 def test_a_healthy_script_gets_no_diagnosis(jaxrepro):
     found, _ = triage(jaxrepro, jaxrepro.script("pass"), *HERE, "--repeat", 4)
-    assert (found["summary"], found["diagnosis"]) == ("It passed 4 times.", None)
+    assert (found["summary"].partition(".")[0], found["diagnosis"]) == (
+        "It exited 0 in 4 runs",
+        None,
+    )
 
 
 def test_a_workaround_that_the_script_undoes_is_no_cure(jaxrepro):

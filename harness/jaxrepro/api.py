@@ -92,7 +92,7 @@ def run(
 def bisect(
     target: PathLike,
     *,
-    jax: str | None = None,
+    jax: str = "all",
     good: str | None = None,
     bad: str | None = None,
     config: str | None = None,
@@ -112,7 +112,7 @@ def bisect(
     """Find where a failure, `metric` or the outputs change. Gives what `bisect --json` prints."""
     request = BisectRequest(
         target=find_target(os.fspath(target)),
-        spec=jax,
+        spec=None if jax == "all" else jax,
         config=config or None,
         good=good,
         bad=bad,

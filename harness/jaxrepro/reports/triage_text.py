@@ -25,7 +25,7 @@ def what_happens(case: Case) -> str:
             return f"It skipped{where}: {case.runs[-1]['message']}"
         if case.was_advancing and not case.runs:
             return "It was still advancing when the time ran out, so there is no verdict."
-        exited = f"It exited 0 {plural(case.passes, 'time')}{where}. {ONLY_THE_STATUS}"
+        exited = f"It exited 0 in {plural(case.passes, 'run')}{where}. {ONLY_THE_STATUS}"
         return exited if case.runs else "No run ended."
     what = f"{scene.outcome} ({scene.kind})" if scene.kind else scene.outcome
     if not case.runs:
