@@ -65,7 +65,7 @@ def spinning_triage() -> Iterator[Figure]:
     built("0.4.18..0.12.1")
     with scratch() as folder:
         source = split_off_block(corpus_files()[SPINNING].read_text())[1]
-        both = _triage_both(write(folder / "spins.py", source), "--jax", SPINS_ON)
+        both = _triage_both(write(folder / "spins.py", source), "--jax", SPINS_ON, "--timeout", 30)
     (ours, answer), (theirs, _) = both
     measured = f"{speed_up(ours, theirs)}; {edges(answer)}"
     met = len(answer["changes"]) == 2 and theirs >= 4 * ours

@@ -15,7 +15,7 @@ FLOORS = {"seconds": 0.001, "cpu_s": 0.001, "mb": 5.0}  # less than this is noth
 # as a share of the good side's run. Healthy programs move by less from release to release.
 _OF_PREPARING = ((4.0, 0.2, 0.15), (2.5, 1.5, 0.4), (1.5, 5.0, 0.4))
 SLOWDOWNS: dict[str | None, Sequence[tuple[float, float, float]]] = {
-    "other": ((3.0, 0.1, 0.07), (2.0, 0.5, 0.25), (1.4, 1.0, 0.3)),
+    "other": ((4.0, 0.06, 0.02), (3.0, 0.1, 0.07), (2.0, 0.5, 0.25), (1.4, 1.0, 0.3)),
     "trace": _OF_PREPARING,
     "compile": _OF_PREPARING,
     "import": ((2.0, 2.0, 0.25),),

@@ -23,14 +23,7 @@ _SHADOW = os.path.join(_SCRATCH, "elsewhere")
 _ORIGINAL = os.environ.get("JAXREPRO_USERS_FOLDER", "")
 _COPY = os.environ.get("JAXREPRO_PRIVATE_FOLDER", "")
 _CACHES = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-_LEFT_ALONE = (
-    _SCRATCH,
-    "/dev",
-    "/proc",
-    "/sys",
-    "/run",
-    *map(os.path.realpath, (_CACHES, sys.prefix)),
-)
+_LEFT_ALONE = (_SCRATCH, "/dev", "/proc", "/sys", *map(os.path.realpath, (_CACHES, sys.prefix)))
 # What each function does to its paths: a change keeps the content, and the others need none.
 _READ, _CHANGE, _REPLACE, _CREATE = range(4)
 _USES = {
@@ -42,17 +35,10 @@ _USES = {
     "symlink": (None, _CREATE),
     "mkdir": (_CREATE,),
 }
-_FOLLOW_LINKS = (
+_FOLLOW_LINKS = {
     "open",
-    "stat",
-    "access",
-    "listdir",
-    "scandir",
-    "chdir",
-    "chmod",
-    "utime",
-    "truncate",
-)
+    *(name for name, uses in _USES.items() if uses in ((_READ,), (_CHANGE,))),
+} - {"lstat"}
 _moved: set[str] = set()
 _thread = threading.local()
 
