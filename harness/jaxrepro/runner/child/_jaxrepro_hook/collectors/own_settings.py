@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _left_out = os.environ.get("JAXREPRO_WITHOUT", "").split()
+_added_by_us = os.environ.get("JAXREPRO_XLA_FLAGS", "").split()
 
 
 def _watch_variables() -> None:
@@ -23,7 +24,8 @@ def _watch_variables() -> None:
     def set_variable(self: Any, name: Any, value: Any) -> None:
         if name == "XLA_FLAGS":
             value = " ".join(flag for flag in value.split() if flag not in _left_out)
-            tell(**{f"setting {flag}": "" for flag in value.split() if flag.startswith("--")})
+            own = [flag for flag in value.split() if flag not in _added_by_us]
+            tell(**{f"setting {flag}": "" for flag in own if flag.startswith("--")})
         elif name in _left_out:
             self.pop(name, None)
             return
