@@ -8,7 +8,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 UV := .tools/bin/uv
 
-.PHONY: setup run-all run-founding verify watch keep cluster bisect site pages index test lint bench clean
+.PHONY: setup run-all run-founding verify watch keep cluster bisect site pages index history test lint bench clean
 
 setup: $(READY)
 	@$(BIN)/python -m jaxrepro.asv_plugin.offline
@@ -32,6 +32,10 @@ cluster: $(READY)
 	@$(BIN)/python -m scripts.cluster $(ARGS)
 
 index: $(READY)
+	@$(BIN)/python -m scripts.index
+
+history: $(READY)
+	@$(BIN)/python -m scripts.history $(if $(JAX),--jax '$(JAX)') $(ARGS)
 	@$(BIN)/python -m scripts.index
 
 bisect: $(READY)

@@ -1,4 +1,4 @@
-"""Write docs/corpus.md from the reproducers' metadata: `make index`."""
+"""Write the docs that come from the scripts' metadata and the history: `make index`."""
 
 import re
 from collections import Counter
@@ -8,6 +8,9 @@ from jaxrepro.corpus.targets import Target, load_corpus
 from jaxrepro.releases.table import load_table
 from jaxrepro.reports import markdown as md
 from jaxrepro.reports.catalogue import claims_text
+from scripts.history.picture import picture
+from scripts.history.sweep import workloads
+from scripts.history.table import steps_markdown
 
 ROOT = Path(__file__).resolve().parent.parent
 INDEX = ROOT / "docs/corpus.md"
@@ -74,5 +77,15 @@ def index_markdown() -> str:
     return "\n\n".join(parts) + "\n"
 
 
+def generated_docs() -> dict[Path, str]:
+    rows, releases = workloads(), [release.version for release in load_table().releases]
+    return {
+        INDEX: index_markdown(),
+        INDEX.with_name("steps.md"): steps_markdown(rows),
+        INDEX.with_name("history.svg"): picture(rows, releases),
+    }
+
+
 if __name__ == "__main__":
-    INDEX.write_text(index_markdown(), encoding="utf-8")
+    for path, text in generated_docs().items():
+        path.write_text(text, encoding="utf-8")

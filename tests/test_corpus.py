@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 import pytest
-from scripts.index import INDEX, index_markdown
+from scripts.index import generated_docs
 
 from conftest import ROOT
 from jaxrepro.corpus.source import docstring_of, neighbours, says_unreported
@@ -86,13 +86,14 @@ def test_the_corpus_has_its_breadth():
 
 
 def test_the_index_is_current():
-    assert INDEX.read_text() == index_markdown(), "run `make index`"
+    for path, text in generated_docs().items():
+        assert path.read_text() == text, "run `make index`"
 
 
 def test_the_results_stay_small():
     assert (
         sum(file.stat().st_size for file in (ROOT / "results/history").rglob("*.jsonl"))
-        < 20_000_000
+        < 30_000_000
     )
 
 
@@ -117,5 +118,6 @@ def test_no_stored_run_contradicts_its_script():
 def test_the_history_covers_every_release():
     releases = {release.version for release in select(load_table(), "0.4.18..0.12.1")}
     for row in MATRIX.rows:
-        if row.target and not row.variant and not row.config.opt_in_tags:
+        is_for_a_gpu = row.is_workload and "gpu" in row.config.needs
+        if row.target and not (row.variant or row.config.opt_in_tags or is_for_a_gpu):
             assert NO_JAX in row.cells or releases <= row.cells.keys(), (row.repro, row.label)

@@ -4,7 +4,7 @@ import os
 import platform
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
 from jaxrepro import paths
@@ -32,4 +32,10 @@ def claim_cores(
         # Whoever waits keeps the gate, so that a stream of ordinary jobs cannot starve a timing.
         with lock(folder / "gate", stop=stop):
             held.enter_context(lock(folder / "cores", shared=not alone, stop=stop))
+        yield
+
+
+@contextmanager
+def claim_machine(*, alone: bool, gpu: bool, stop: threading.Event) -> Iterator[None]:
+    with claim_gpu(stop) if gpu else nullcontext(), claim_cores(alone=alone, stop=stop):
         yield

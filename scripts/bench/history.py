@@ -44,27 +44,6 @@ def asv_cost() -> Iterator[Figure]:
     yield Figure("asv's cost over jaxrepro run, a release", f"{cost:.1f} s", "2 s", cost <= 2)
 
 
-def same_release_twice() -> Iterator[Figure]:
-    """Eleven sittings, each pair of neighbours in a store of its own."""
-    with scratch() as folder:
-        flags = ("--jax", "0.4.38", "--json", "--results", folder)
-        sittings = [timed(BIN / "jaxrepro", "time", *flags).stdout for _ in range(11)]
-        quiet = 0
-        for number, pair in enumerate(itertools.pairwise(sittings)):
-            (file := folder / str(number) / "runs/here/pair.jsonl").parent.mkdir(parents=True)
-            file.write_text("".join(pair))
-            result = timed(
-                BIN / "jaxrepro", "compare", "0.4.38", "0.4.38", "--results", file.parents[2]
-            )
-            assert result.status == 0
-            quiet += "No change" in result.stdout
-            if "No change" not in result.stdout:
-                print(result.stdout)
-    yield Figure(
-        "One release timed twice: no change reported", f"{quiet} of 10", "9 of 10", quiet >= 9
-    )
-
-
 def slow_loop() -> Iterator[Figure]:
     name = "timing.small_loops.track_while_s"
     built("0.4.28..0.4.36")

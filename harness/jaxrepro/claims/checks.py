@@ -16,7 +16,7 @@ from jaxrepro.sweep.judge import Judgement, judge, why_pass_says_nothing
 ASSUMED_RATE = 0.2  # of a flaky failure that states none
 # A stated rate is pooled over a range; one release, under other load, can be far below it.
 LEAST_SHARE_OF_RATE = 0.1
-CAREFUL_SAMPLES = 3
+CAREFUL_SAMPLES, MAX_PAIRS, CONFIDENCE = 3, 10, 0.95
 
 State = Literal["holds", "stale", "untested"]
 Candidate = tuple[Config, Build | None, bool]  # the last is whether it has the cores alone
@@ -105,7 +105,7 @@ class CostCheck(Check):
         return [(*side, alone) for alone in (False, True) for side in both]
 
     def assess(self, runs: list[list[Record]]) -> Conclusion | list[int]:
-        """One pair decides if it agrees. If not, samples that had the cores alone decide."""
+        """One pair decides if it agrees. If not, pairs timed in turns do, once they are sure."""
         if not all(runs[:2]):
             return [1, 1, 0, 0]
         for run in (each for side in runs for each in side):
@@ -114,14 +114,19 @@ class CostCheck(Check):
         taken = min(map(len, runs[2:]))
         here, there = (
             [value_in(run, self.cost.metric) or 0 for run in side]
-            for side in (runs[2:] if taken >= CAREFUL_SAMPLES else [side[:1] for side in runs[:2]])
+            for side in (runs[2:] if taken >= CAREFUL_SAMPLES else runs[:2])
         )
-        ratio = Ratio.of_medians(there, here)
+        if taken < CAREFUL_SAMPLES:
+            ratio, is_sure = Ratio.of_medians(there[:1], here[:1]), False
+        else:
+            ratio = Ratio.of_pairs(there[:taken], here[:taken])
+            low, high = ratio.interval(CONFIDENCE)
+            is_sure = not low < self.cost.ratio < high
         text = f"{self.cost.metric} is {ratio.value:.1f}x that of {self.cost.control}"
         if (ratio.value > 1 and ratio.is_change(self.cost.ratio)) == self.is_bad:
             return Conclusion("holds", text, is_control=True)
-        if taken < CAREFUL_SAMPLES:
-            return [1, 1, taken + 1, taken + 1]  # in turns
+        if not is_sure and taken < MAX_PAIRS:
+            return [1, 1, taken + 1, taken + 1]
         stated = "at least" if self.is_bad else "under"
         return Conclusion("stale", f"{text}, stated: {stated} {self.cost.ratio:g}x")
 

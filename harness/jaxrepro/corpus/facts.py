@@ -12,6 +12,7 @@ NEEDS = ("gpu", "linux", "x86_64", "multicore")
 # A configuration with one of these tags runs only when it is asked for.
 OPT_IN_TAGS = ("slow", "profiler")
 FOUNDING = "founding"  # the tag of the five scenarios that the project began with
+WORKLOAD = "workload"  # the tag of the timings that stand for whole programs
 
 OptionValue = bool | int | float | str | None
 
@@ -113,6 +114,7 @@ class Facts:
     standing: str | None = None
     tags: tuple[str, ...] = ()
     metrics: tuple[str, ...] = ()  # those known before any run
+    takes_turns: bool = False  # it asks before each timed step; see runner/turns.py
     uses_jax: bool = True
     python: str = ""
     dependencies: tuple[str, ...] = ()

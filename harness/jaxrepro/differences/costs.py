@@ -10,6 +10,7 @@ from jaxrepro.stats.ratios import Ratio
 
 Unit = Literal["seconds", "cpu_s", "mb"]
 PHASES = ("import", "trace", "compile", "other")  # that runs show without being observed
+REPORTED_PHASES = ("trace", "compile", "run")  # that a workload times itself
 FLOORS = {"seconds": 0.001, "cpu_s": 0.001, "mb": 5.0}  # less than this is nothing
 # A slowdown counts if it reaches one row of its phase: a ratio, the seconds that it adds, and those
 # as a share of the good side's run. Healthy programs move by less from release to release.
@@ -33,6 +34,7 @@ class Part(NamedTuple):
     function: str | None = None
     unit: Unit = "seconds"
     line: int | None = None
+    is_reported: bool = False  # by the script itself, in a METRIC line
 
     @property
     def metric(self) -> str:
@@ -48,6 +50,8 @@ class Part(NamedTuple):
         return all(ours in (None, theirs) for ours, theirs in wanted)
 
     def of(self, record: Record) -> float:
+        if self.is_reported:
+            return max(record["metrics"].get(self.metric, 0), 1e-9)
         if self.phase is None:
             whole = {
                 "seconds": record["wall_s"],
@@ -136,6 +140,9 @@ def _is_more_memory(peak: Growth) -> bool:
 
 def phases_of(good_runs: Sequence[Record], bad_runs: Sequence[Record]) -> list[Growth]:
     """The time of each, or of the whole run if they could not be seen."""
+    reported = [Part(phase, is_reported=True) for phase in REPORTED_PHASES]
+    if all(part.metric in run["metrics"] for part in reported for run in (*good_runs, *bad_runs)):
+        return [Growth(part, good_runs, bad_runs) for part in reported]
     has_phases = all(run.get("costs") and not run.get("unseen") for run in (*good_runs, *bad_runs))
     return [
         Growth(Part(phase), good_runs, bad_runs) for phase in (PHASES if has_phases else [None])
@@ -145,11 +152,15 @@ def phases_of(good_runs: Sequence[Record], bad_runs: Sequence[Record]) -> list[G
 def largest_growth(good_runs: Sequence[Record], bad_runs: Sequence[Record]) -> Growth | None:
     """The slowdown that adds most, or more memory, if either is large enough to count."""
     whole, phases = Growth(Part(), good_runs, bad_runs), phases_of(good_runs, bad_runs)
+    peak = whole.of(Part(unit="mb"))
+    if phases[0].part.is_reported:  # one step and one compile compare only by their ratios
+        worst = max(phases, key=lambda growth: growth.levels[1] / growth.levels[0])
+        is_slower = worst.levels[1] >= LEAST_RATIO * worst.levels[0]
+        return worst if is_slower else peak if _is_more_memory(peak) else None
     suspects = [*phases, *(whole.parts("trace", "compile") if phases[0].part.phase else [])]
     slower = max(
         (g for g in suspects if _is_slowdown(g, whole)), key=lambda g: g.added, default=None
     )
-    peak = whole.of(Part(unit="mb"))
     # Filling memory takes time, so a slowdown leads only if it is the greater loss.
     leads = slower and slower.added / whole.levels[0] > peak.added / peak.levels[0]
     return peak if _is_more_memory(peak) and not leads else slower

@@ -24,6 +24,7 @@ COUNT = -1  # in place of a position: how often the pattern shows
 MAX_SHOWN = 200
 _NUMPY_STARTS = (b"\x93NUMPY", b"PK")
 _JAXS_OWN = re.compile(r"module_\d+\..*|jax_ir\d+_.*|.*-(cache|atime)")  # dumps and its cache
+_A_COST = re.compile(r"METRIC \w+_(s|mb)=")  # a time or a size is no result
 _NEVER = Value.of(np.array(0))
 
 
@@ -60,6 +61,7 @@ class Outputs:
         text = data[: kept.MAX_TEXT_BYTES].decode("utf-8-sig", errors="replace")
         is_cut = len(data) >= kept.MAX_TEXT_BYTES
         own = text.split("\n")[: -1 if is_cut else None]
+        own = [line for line in own if not _A_COST.match(line)]
         text = "\n".join(line for line in own if not any(map(line.__contains__, self._logged)))
         lines = list(lines_in(text))
         self.lines[source] = [line.text for line in lines]

@@ -131,7 +131,7 @@ def _borrow_bytecode(sibling: Path, folder: Path) -> None:
 
 
 def build(
-    spec: EnvSpec, folder: Path, stop: threading.Event | None, sibling: Path | None = None
+    spec: EnvSpec, folder: Path, stop: threading.Event | None, siblings: Sequence[Path] = ()
 ) -> None:
     """The result is relocatable, so that the caller can rename it into place when it is whole."""
     python = find_python(spec.python, stop)
@@ -144,7 +144,7 @@ def build(
     if spec.requirements:
         _install(spec, python.minor, partial(call_uv, "pip", "install", "--python", interpreter))
         _check_jax(spec, folder)
-    if sibling:
+    for sibling in siblings:
         with contextlib.suppress(OSError):  # it may be evicted meanwhile
             _borrow_bytecode(sibling, folder)
     compile_bytecode(interpreter, folder / "lib", stop, scratch=folder)

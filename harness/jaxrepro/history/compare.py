@@ -1,15 +1,19 @@
 """What changes from one release to another, by the stored runs."""
 
 import statistics
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice, product
 from typing import Literal
 
 from jaxrepro.endings import Outcome
+from jaxrepro.errors import JaxreproError
 from jaxrepro.history.costs import measured_cost
 from jaxrepro.history.matrix import Cell, Matrix, Row, Run
+from jaxrepro.history.sittings import REFERENCE, against_reference, spread_between_neighbours
 from jaxrepro.runner.record import NO_JAX
+from jaxrepro.stats.paired import Estimate, geometric_mean
 from jaxrepro.stats.ratios import Ratio, Spread
 
 # Samples of one sweep share the machine's mood, which their spread cannot show.
@@ -31,20 +35,38 @@ class TimingChange:
     metric: str
     before: list[float]
     after: list[float]
+    machine: str
+    estimate: Estimate | None = None  # if both sides were just timed in turns
+    libraries: Sequence[str] = ()  # whose versions changed along with jax's
 
     @property
     def ratio(self) -> float:
+        if self.estimate:
+            return self.estimate.ratio.value
         return statistics.median(self.after) / statistics.median(self.before)
 
 
 @dataclass
 class Comparison:
-    machine: str | None  # whose timings were compared
     bugs: list[BugChange] = field(default_factory=list)
     timings: list[TimingChange] = field(default_factory=list)
     outcomes_compared: int = 0
     timings_compared: int = 0
     one_sided: list[Row] = field(default_factory=list)  # ran on only one of the two
+    # The rest is of a comparison that was measured now.
+    is_measured: bool = False
+    alike: list[TimingChange] = field(default_factory=list)
+    in_doubt: list[TimingChange] = field(default_factory=list)
+    skipped: list[tuple[Row, str]] = field(default_factory=list)  # with the reason
+    troubles: list[JaxreproError] = field(default_factory=list)
+
+    def phase_means(self) -> dict[str, tuple[Ratio, int]]:
+        """Each metric's geometric mean over the workloads, moved or not, and their number."""
+        ratios = defaultdict[str, list[Ratio]](list)
+        for timing in (*self.timings, *self.alike, *self.in_doubt):
+            if timing.estimate and timing.row.is_workload:
+                ratios[timing.metric].append(timing.estimate.ratio)
+        return {metric: (geometric_mean(each), len(each)) for metric, each in ratios.items()}
 
 
 def has_moved(before: Sequence[float], after: Sequence[float], spread: Spread) -> bool:
@@ -79,7 +101,7 @@ def _verdicts(before: Cell, after: Cell, machine: str) -> tuple[list[Run], list[
     return sides[0], sides[1]
 
 
-def _bug_change(
+def bug_change(
     row: Row, before: list[Run], after: list[Run], releases: tuple[str, str]
 ) -> BugChange | None:
     was, now = (
@@ -104,18 +126,36 @@ def _cost_change(row: Row, old: str, new: str) -> BugChange | None:
     return BugChange("comes" if now.shows else "goes", row, was.text, now.text)
 
 
-def _timing_pairs(row: Row, before: Cell, after: Cell, machine: str) -> Iterator[TimingChange]:
+def _through_reference(row: Row, old: str, new: str) -> Iterator[tuple[TimingChange, Spread]]:
+    """Both are given at the pace of the one machine that has timed the reference most."""
+    reference = row.cells.get(REFERENCE, Cell())
+    machines = Counter(run.machine for run in reference.runs if run.sitting)
+    for (machine, _), metric in product(machines.most_common(1), row.metric_names()):
+        ratios, samples = against_reference(row, metric), reference.samples(metric, machine)
+        if old in ratios and new in ratios and samples:
+            before, after = ([ratios[each] * statistics.median(samples)] for each in (old, new))
+            yield (
+                TimingChange(row, metric, before, after, machine),
+                spread_between_neighbours(ratios),
+            )
+
+
+def _on_one_machine(
+    row: Row, before: Cell, after: Cell, others: list[Cell], preferred: str
+) -> Iterator[tuple[TimingChange, Spread]]:
+    machines = preferred, *sorted({run.machine for run in before.runs})
+    has_both = (m for m in machines if all(cell.passes(m, alone=True) for cell in (before, after)))
     # A benchmark's wall time is its set-up and its loops' fixed length, and means nothing.
     built_in = () if row.is_timing else ("wall_s", "peak_rss_mb")
-    for metric in (*built_in, *row.metric_names()):
-        old, new = (cell.samples(metric, machine, alone=True) for cell in (before, after))
-        if old and new:
-            yield TimingChange(row, metric, old, new)
+    for machine, metric in product(islice(has_both, 1), (*built_in, *row.metric_names())):
+        groups = [cell.samples(metric, machine, alone=True) for cell in (before, after, *others)]
+        if groups[0] and groups[1]:
+            yield TimingChange(row, metric, groups[0], groups[1], machine), Spread.pooled(groups)
 
 
 def compare(matrix: Matrix, old: str, new: str, this_machine: str) -> Comparison:
     """A release against itself compares its last two sweeps, which shows the noise."""
-    result = Comparison(matrix.machine_with((old, new), this_machine, timed=True))
+    result = Comparison()
     timed: list[tuple[TimingChange, Spread]] = []
     for row in matrix.rows:
         if NO_JAX in row.cells:
@@ -126,16 +166,13 @@ def compare(matrix: Matrix, old: str, new: str, this_machine: str) -> Comparison
         was, now = _verdicts(before, after, this_machine)
         if was and now:
             result.outcomes_compared += 1
-            result.bugs += filter(None, [_bug_change(row, was, now, (old, new))])
+            result.bugs += filter(None, [bug_change(row, was, now, (old, new))])
             result.bugs += filter(None, [_cost_change(row, old, new)])
         elif was or now:
             result.one_sided.append(row)
-        if (machine := result.machine) is None:
-            continue
         others = [cell for release, cell in row.cells.items() if release not in (old, new)]
-        for pair in _timing_pairs(row, before, after, machine):
-            groups = [cell.samples(pair.metric, machine, alone=True) for cell in others]
-            timed.append((pair, Spread.pooled([*groups, pair.before, pair.after])))
+        paired = list(_through_reference(row, old, new)) if row.is_workload and old != new else []
+        timed += paired or _on_one_machine(row, before, after, others, this_machine)
 
     typical = Spread.pooled(side for pair, _ in timed for side in (pair.before, pair.after))
     result.timings_compared = len(timed)

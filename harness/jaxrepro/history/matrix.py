@@ -3,11 +3,11 @@
 import pickle
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from jaxrepro.corpus.facts import Config
+from jaxrepro.corpus.facts import WORKLOAD, Config
 from jaxrepro.corpus.targets import Target
 from jaxrepro.endings import Outcome
 from jaxrepro.machine import Machine
@@ -30,6 +30,7 @@ class Run(NamedTuple):
     kind: str | None
     values: dict[str, float]  # wall_s, cpu_s, peak_rss_mb and the script's metrics
     excuse: str = ""  # why this pass says nothing of the stated bug
+    sitting: str = ""
 
 
 def run_of(record: Record, config: Config) -> Run:
@@ -43,6 +44,7 @@ def run_of(record: Record, config: Config) -> Run:
         record["kind"],
         values_of(record),
         why_pass_says_nothing(config, record),
+        record.get("sitting", ""),
     )
 
 
@@ -104,6 +106,10 @@ class Row:
     def is_timing(self) -> bool:
         return self.target is not None and self.target.origin == "timing"
 
+    @property
+    def is_workload(self) -> bool:
+        return self.is_timing and WORKLOAD in self.config.tags
+
     def metric_names(self) -> list[str]:
         """The script's own, stated or seen."""
         stated = self.target.facts.metrics if self.target else ()
@@ -155,13 +161,14 @@ class Matrix:
             if ending in cell.examples or len(cell.examples) < MAX_EXAMPLES:
                 cell.examples[ending] = pickle.dumps(record)
 
-    def machine_with(
-        self, releases: Iterable[str], preferred: str, *, timed: bool = False
-    ) -> str | None:
-        """A machine that has run, or timed, all of these releases."""
+    def machine_with(self, releases: Sequence[str], preferred: str) -> str | None:
+        """A machine that has run all of these releases: the preferred, or that with most rows."""
+        counts = Counter[str]()
         candidates = set(self.machines)
         for release in releases:
             cells = (row.cells[release] for row in self._rows.values() if release in row.cells)
-            runs = (run for cell in cells for run in cell.runs)
-            candidates &= {run.machine for run in runs if run.alone or not timed}
-        return preferred if preferred in candidates else min(candidates, default=None)
+            here = Counter(machine for cell in cells for machine in {r.machine for r in cell.runs})
+            counts += here
+            candidates &= here.keys()
+        most = max(sorted(candidates), key=counts.__getitem__, default=None)
+        return preferred if preferred in candidates else most

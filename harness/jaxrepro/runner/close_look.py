@@ -15,6 +15,7 @@ from jaxrepro.runner.job import Job
 from jaxrepro.runner.probe import Probe
 from jaxrepro.runner.record import Record
 from jaxrepro.runner.run import run_job
+from jaxrepro.runner.turns import Seat
 from jaxrepro.runner.watch import Watched
 from jaxrepro.verdict.deadlock import activity_of
 from jaxrepro.verdict.native import parse_gdb
@@ -47,6 +48,7 @@ def run_and_look(
     stop: threading.Event,
     on_build: Callable[[EnvSpec], None] = lambda spec: None,
     probe: Probe | None = None,
+    seat: Seat | None = None,
 ) -> Record:
     """Where native stacks cannot be had, the record's last note says what would give them."""
     looks: list[tuple[Look, Activity]] = []
@@ -57,7 +59,8 @@ def run_and_look(
             with contextlib.suppress(Cancelled):
                 looks.append((look_at(watched.pids, stop), activity))
 
-    record, advice = run_job(job, stop, on_build, replace(probe or Probe(), on_stuck=on_stuck)), ""
+    probe = replace(probe or Probe(), on_stuck=on_stuck)
+    record, advice = run_job(job, stop, on_build, probe, seat), ""
     for look, activity in looks:
         # pystack and faulthandler looked at different moments.
         both = filter(None, (look.python, record["stacks"]))

@@ -89,6 +89,7 @@ class Job:
     overrides: Overrides = field(default_factory=Overrides)
     alone: bool = False  # a timing: it shares the cores with no other job
     look_closely: bool = False  # if it hangs or crashes, get native stacks too
+    twin: bool = False  # the second side of a build that is compared with itself
     # On a cluster's worker, these stand in for the folder and the shell of whoever sent the job.
     folder: Path | None = None
     shell: dict[str, str] | None = None

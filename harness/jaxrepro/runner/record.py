@@ -73,6 +73,7 @@ class Record(TypedDict):
     advancing: NotRequired[bool]  # it still was, when the timeout ended it
     undone: NotRequired[list[str]]  # the variables and options that the script set otherwise
     sweep: NotRequired[str]
+    sitting: NotRequired[str]  # shared by the runs that were timed in turns with it
     solo: NotRequired[bool]  # its search ran nothing beside it
     native: NotRequired[list[NativeStack]]  # from triage
     main_thread: NotRequired[Activity]

@@ -4,12 +4,13 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from jaxrepro import paths
-from jaxrepro.cores import claim_cores, claim_gpu
+from jaxrepro.cores import claim_machine
 from jaxrepro.endings import Kind, Outcome
 from jaxrepro.environments.cache import lease
 from jaxrepro.environments.environment import Environment
@@ -32,6 +33,7 @@ from jaxrepro.runner.recording import new_record, now, scrubber_for
 from jaxrepro.runner.scrub import Scrubber, printable
 from jaxrepro.runner.standstill import Standstill, collect_stacks, look_at_threads
 from jaxrepro.runner.suite import tests_of
+from jaxrepro.runner.turns import Seat
 from jaxrepro.runner.validity import check_that_it_counts
 from jaxrepro.runner.watch import watch
 from jaxrepro.units import MIB
@@ -47,6 +49,7 @@ def run_job(
     stop: threading.Event | None = None,
     on_build: Callable[[EnvSpec], None] = lambda spec: None,
     probe: Probe | None = None,
+    seat: Seat | None = None,
 ) -> Record:
     """Raises Trouble when there is no verdict to give, and Cancelled once `stop` is set."""
     stop = stop or threading.Event()
@@ -57,12 +60,11 @@ def run_job(
             environment = job.environment
             if isinstance(environment, EnvSpec):
                 environment = held.enter_context(lease(environment, stop, on_build))
-            if job.may_use_gpu:
-                held.enter_context(claim_gpu(stop))
-            held.enter_context(claim_cores(alone=job.alone, stop=stop))
+            claim = seat.taken if seat else partial(claim_machine, alone=job.alone)
+            held.enter_context(claim(gpu=job.may_use_gpu, stop=stop))
             scratch = Path(tempfile.mkdtemp(prefix="jaxrepro-")).resolve()
             held.callback(shutil.rmtree, scratch, ignore_errors=True)
-            return _run_in(job, environment, scratch, stop, probe or Probe())
+            return _run_in(job, environment, scratch, stop, probe or Probe(), seat)
     except NoPython as missing:
         if job.target.is_ours and not job.target.facts.uses_jax:
             reason = f"{missing.cause} {missing.next_step}"
@@ -73,7 +75,12 @@ def run_job(
 
 
 def _run_in(
-    job: Job, environment: Environment, scratch: Path, stop: threading.Event, probe: Probe
+    job: Job,
+    environment: Environment,
+    scratch: Path,
+    stop: threading.Event,
+    probe: Probe,
+    seat: Seat | None,
 ) -> Record:
     (logs_folder := scratch / "logs").mkdir()
     launch = prepare(job, environment, scratch, stop)
@@ -88,8 +95,11 @@ def _run_in(
         probe.on_output(data)
 
     argv = [*probe.wrapper, *launch.argv]
-    with SupervisedProcess(argv, variables, launch.cwd, on_output, scratch) as process:
-        watched = watch(process, job, logs_folder, stop)
+    with (
+        seat.listening(scratch / "turns") if seat else nullcontext(dict[str, str]()) as of_turns,
+        SupervisedProcess(argv, variables | of_turns, launch.cwd, on_output, scratch) as process,
+    ):
+        watched = watch(process, job, logs_folder, stop, seat)
         if watched.stopped_for:
             standstill = look_at_threads(watched, logs_folder)
             probe.on_stuck(watched)
@@ -119,7 +129,7 @@ def _run_in(
     scrub = scrubber_for(job, folder_labels)
     record = _judged(job, environment, remains, variables, scrub)
     record["started"] = started
-    record["wall_s"] = round(ending.wall_s, 4)
+    record["wall_s"] = round(ending.wall_s - watched.waited_s, 4)
     record["cpu_s"] = round(ending.cpu_s, 4)
     record["starved_s"] = round(watched.starved_s, 2)
     record["peak_rss_mb"] = round(max(ending.peak_rss, watched.peak_memory) / MIB, 1)

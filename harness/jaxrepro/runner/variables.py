@@ -20,7 +20,7 @@ _MACHINE = re.compile(
     r"OPENBLAS_(CORETYPE|L2_SIZE)|(CUDA|HIP|ROCR)_VISIBLE_DEVICES|LD_(PRELOAD|LIBRARY_PATH)"
 )
 # These would point the child at another installation, or keep it from exiting.
-_NEVER = re.compile(r"PYTHON(HOME|INSPECT|EXECUTABLE|PYCACHEPREFIX)|JAXREPRO_(RUN_DIR|GUARD)")
+_NEVER = re.compile(r"PYTHON(HOME|INSPECT|EXECUTABLE|PYCACHEPREFIX)|JAXREPRO_(RUN_DIR|GUARD|TURNS)")
 _GRPC_PROXIES = ("grpc_proxy", "https_proxy", "http_proxy")  # in the order that gRPC reads them
 
 

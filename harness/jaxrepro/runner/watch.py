@@ -19,6 +19,7 @@ from jaxrepro.runner.native_code import NativeView
 from jaxrepro.runner.proof import DeadlockProof
 from jaxrepro.runner.sampler import resident_memory, take_sample
 from jaxrepro.runner.suite import last_test_change
+from jaxrepro.runner.turns import Seat
 from jaxrepro.verdict.outcome import StopReason
 from jaxrepro.verdict.samples import Sample, starved_between
 
@@ -38,6 +39,7 @@ class Watched:
     samples: deque[Sample] = field(default_factory=lambda: deque(maxlen=50))
     peak_memory: int = 0
     starved_s: float = 0.0
+    waited_s: float = 0.0  # for its turns
     was_advancing: bool = False  # when the timeout ended it
     had_unhooked_jax: bool = False  # a process loaded jax, but not the start-up hook
 
@@ -57,9 +59,9 @@ class _Timeout:
         self.began = at
         self._elapsed, self._starved = max(0.0, self._last_tick - at), 0.0
 
-    def tick(self, starved_s: float) -> None:
+    def tick(self, starved_s: float, waited_s: float = 0.0) -> None:
         now = time.monotonic()
-        self._elapsed += min(now - self._last_tick, MAX_COUNTED_GAP_S)
+        self._elapsed += min(now - self._last_tick - waited_s, MAX_COUNTED_GAP_S)
         self._starved = min(self._starved + starved_s, MAX_STARVED_TIMEOUTS * self._seconds)
         self._last_tick = now
 
@@ -77,9 +79,15 @@ class _Watcher:
         self._advance = Advance(lambda: read_logs(logs_folder))
         self._test_changed = 0
 
-    def look(self) -> StopReason | None:
+    def look(self, seat: Seat | None) -> StopReason | None:
         watched, limits = self.watched, self._job.limits
-        self.timeout.tick(self._sample() if procfs.available() else 0.0)
+        before_s, watched.waited_s = watched.waited_s, seat.waited_s if seat else 0.0
+        if seat and seat.request:  # it is another's turn, which a look would disturb
+            self.timeout.tick(0.0, watched.waited_s - before_s)
+            return None
+        self.timeout.tick(
+            self._sample() if procfs.available() else 0.0, watched.waited_s - before_s
+        )
         self._advance.note_output(self._process.last_output_at)
         if self._job.target.command:
             before, self._test_changed = self._test_changed, last_test_change(self._logs_folder)
@@ -130,7 +138,11 @@ class _Watcher:
 
 
 def watch(
-    process: SupervisedProcess, job: Job, logs_folder: Path, stop: threading.Event
+    process: SupervisedProcess,
+    job: Job,
+    logs_folder: Path,
+    stop: threading.Event,
+    seat: Seat | None = None,
 ) -> Watched:
     """Returns with the job still alive if `stopped_for` is set, so that it can give its stacks."""
     watcher = _Watcher(process, job, logs_folder)
@@ -138,12 +150,13 @@ def watch(
         while process.wait(max(0.01, min(TICK_S, watcher.timeout.left))) is None:
             if stop.is_set():
                 raise StillAdvancing if watcher.is_advancing() else Cancelled
-            if reason := watcher.look():
+            if reason := watcher.look(seat):
                 watcher.watched.stopped_for = reason
                 break
     except Trouble:
         _kill_orphans(watcher.start_times)
         raise
+    watcher.watched.waited_s = seat.waited_s if seat else 0.0
     return watcher.watched
 
 

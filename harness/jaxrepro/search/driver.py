@@ -1,6 +1,7 @@
 """Run searches. The driver owns the budget, the reuse of stored runs, batching and cancelling."""
 
 import math
+import os
 import statistics
 import time
 from collections import defaultdict
@@ -24,16 +25,17 @@ from jaxrepro.sweep.resume import from_scratch, stored_runs
 
 INSTALL_S, FIRST_GUESS_RUN_S = 7.0, 2.0
 TICK_S = 0.25
+_Experiment = tuple[str, bool, bool]
 # For each experiment, the searches that have it as a candidate, and where.
-_Interested = dict[tuple[str, bool], list[tuple[Search[Any], int]]]
+_Interested = dict[_Experiment, list[tuple[Search[Any], int]]]
 
 
 class OutOfBudget(Exception):
     """Its text says which budget."""
 
 
-def _experiment(job: Job) -> tuple[str, bool]:
-    return job.key, job.alone
+def _experiment(job: Job) -> _Experiment:
+    return job.key, job.alone, job.twin
 
 
 @dataclass
@@ -53,7 +55,7 @@ class Driver:
     was_advancing: bool = False  # a run, when the time ran out
     _began: float = field(default_factory=time.monotonic)
     _sweep: str = field(default_factory=lambda: from_scratch([]).sweep)
-    _known: dict[tuple[str, bool], list[Result]] = field(default_factory=dict)
+    _known: dict[_Experiment, list[Result]] = field(default_factory=dict)
     _flying: dict[Task, Job] = field(default_factory=dict)  # each with the job as it was asked for
     _finished: list[tuple[float, float]] = field(default_factory=list)  # seconds, and of CPU
 
@@ -81,7 +83,8 @@ class Driver:
     def repeat(self, jobs: Sequence[Job], totals: Totals[Result] | int = 1) -> list[list[Result]]:
         """Run the jobs, in turns, until each has so many results. Earlier ones count."""
         wanted = totals if callable(totals) else lambda _: [totals] * len(jobs)
-        self.run(search := Search(jobs, WholeRun(), lambda _: Repeat(len(jobs), wanted)))
+        timed = [index for index, job in enumerate(jobs) if job.alone]
+        self.run(search := Search(jobs, WholeRun(), lambda _: Repeat(len(jobs), wanted, [timed])))
         return search.results
 
     def take_as_run(self, job: Job, records: Sequence[Record]) -> None:
@@ -163,16 +166,18 @@ class Driver:
                 if self._flying:
                     break
                 raise OutOfBudget(f"the budget of {self.max_runs} runs is used up")
-            job, solo = choice
-            limited = self._limited(job, solo=solo)
-            task = Task(limited, self._sweep, solo or (self.executor.slots == 1 and limited is job))
-            self.executor.submit(task)
-            self._flying[task] = job
-            for search, index in interested[_experiment(job)]:
-                pending[search].append(index)
+            jobs, solo = choice
+            sitting = os.urandom(6).hex() if jobs[1:] else None
+            for job in jobs[: int(min(self.max_runs - self.runs, len(jobs)))]:
+                limited = self._limited(job, solo=solo)
+                is_solo = solo or (self.executor.slots == 1 and limited is job)
+                self.executor.submit(task := Task(limited, self._sweep, is_solo, sitting=sitting))
+                self._flying[task] = job
+                for search, index in interested[_experiment(job)]:
+                    pending[search].append(index)
         return bool(self._flying)
 
-    def _next(self, pending: dict[Search[Any], list[int]]) -> tuple[Job, bool] | None:
+    def _next(self, pending: dict[Search[Any], list[int]]) -> tuple[list[Job], bool] | None:
         """From the search with the fewest runs in flight. What must run alone goes last."""
         lonely = None
         for search in sorted(pending, key=lambda each: len(pending[each])):
@@ -180,10 +185,11 @@ class Driver:
             if self.learns_timeout and any(each.is_serial for each in pending):
                 search.go_serial()
             candidates, solo = search.ask(1, pending[search])
-            for job in (search.axis[index] for index in candidates):
-                if not (solo or job.alone):
-                    return job, False
-                lonely = lonely or (job, True)
+            for index in candidates:
+                if not (solo or search.axis[index].alone):
+                    return [search.axis[index]], False
+                sitting = search.strategy.sitting_of(index)
+                lonely = lonely or ([search.axis[each] for each in sitting], True)
         return None if self._flying else lonely
 
     def _wait(self) -> Ended | None:

@@ -3,6 +3,7 @@
 Noise is taken to be multiplicative, so everything is on a log scale.
 """
 
+import functools
 import math
 import statistics
 from collections.abc import Iterable, Sequence
@@ -25,6 +26,7 @@ def t_coverage(t: float, degrees: int) -> float:
     return 2 / math.pi * (angle + series) if odd else series
 
 
+@functools.cache
 def t_quantile(coverage: float, degrees: int) -> float:
     low, high = 0.0, 1e9
     for _ in range(80):

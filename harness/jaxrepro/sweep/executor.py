@@ -27,6 +27,7 @@ class Task:
     sweep: str | None = None
     solo: bool = False  # whoever sent it runs nothing beside it
     probe: Probe | None = None  # a run with one only explains another, and is not stored
+    sitting: str | None = None  # timings that share one are submitted together, and run in turns
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,8 @@ class Executor(ABC):
     def _keep(self, task: Task, record: Record) -> Done:
         if task.sweep:
             record["sweep"] = task.sweep
+        if task.sitting:
+            record["sitting"] = task.sitting
         if task.solo:
             record["solo"] = True
         if self.store and not task.probe:

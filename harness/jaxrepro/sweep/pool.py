@@ -12,6 +12,7 @@ from jaxrepro.runner.applicability import reason_to_skip
 from jaxrepro.runner.close_look import run_and_look
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.run import run_job
+from jaxrepro.runner.turns import Seat, Table
 from jaxrepro.runner.watch import StillAdvancing
 from jaxrepro.store.files import Store
 from jaxrepro.sweep.executor import Done, Dropped, Ended, Event, Executor, Notice, NotRun, Task
@@ -56,10 +57,11 @@ class Pool(Executor):
         while task := self._take_next():
             if trouble := self._known_trouble(task.job):
                 return NotRun(task, trouble)
-            stop = self._running[task] = threading.Event()
-            self._threads = [thread for thread in self._threads if thread.is_alive()]
-            self._threads.append(threading.Thread(target=self._work, args=(task, stop)))
-            self._threads[-1].start()
+            for each, seat in self._seated(task):
+                stop = self._running[each] = threading.Event()
+                self._threads = [thread for thread in self._threads if thread.is_alive()]
+                self._threads.append(threading.Thread(target=self._work, args=(each, stop, seat)))
+                self._threads[-1].start()
             if self._queued and not task.job.alone:
                 threading.Timer(PREPARE_AFTER_S, prepare_a_keeper).start()
         try:
@@ -67,7 +69,16 @@ class Pool(Executor):
         except queue.Empty:
             return None
 
-    def _work(self, task: Task, stop: threading.Event) -> None:
+    def _seated(self, first: Task) -> list[tuple[Task, Seat | None]]:
+        """Scripts that can take turns are alive together. Any other has its whole run as a turn."""
+        if not (first.sitting and first.job.target.facts.takes_turns):
+            return [(first, None)]
+        tasks = [first, *(task for task in self._queued if task.sitting == first.sitting)]
+        for task in tasks[1:]:
+            del self._queued[task]
+        return list(zip(tasks, Table(len(tasks)).seats, strict=True))
+
+    def _work(self, task: Task, stop: threading.Event, seat: Seat | None) -> None:
         run = run_and_look if task.job.look_closely else run_job
         try:
             record = run(
@@ -75,6 +86,7 @@ class Pool(Executor):
                 stop,
                 lambda spec: self._events.put(Notice(f"installing {spec.title}")),
                 task.probe,
+                seat,
             )
             self._events.put(self._keep(task, record))
         except JaxreproError as trouble:
@@ -83,6 +95,9 @@ class Pool(Executor):
             self._events.put(Dropped(task, isinstance(cancelled, StillAdvancing)))
         except BaseException as error:
             self._events.put(error)
+        finally:
+            if seat:
+                seat.leave()
 
     def _note(self, event: Event | BaseException) -> Event:
         if isinstance(event, BaseException):

@@ -66,6 +66,9 @@ def _narrow_the_rest(sides: Sides, found: Findings, rest: Growth) -> Growth | No
 def narrow(sides: Sides, found: Findings) -> None:
     assert found.growth
     growth, found.growth_job = found.growth, sides.timed()[1]
+    if growth.part.is_reported:
+        found.phase = growth.part.phase
+        return
     is_memory = growth.part.unit == "mb"
     if is_memory and growth.bad_runs[0].get("costs"):
         phases = (growth.of(Part(p, unit="mb")) for p in PHASES)

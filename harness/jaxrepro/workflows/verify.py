@@ -58,7 +58,8 @@ class Verification:
 
 class _Claim(Quota[Result]):
     def __init__(self, check: Check, _: object) -> None:
-        super().__init__(len(check.candidates))
+        timed = [index for index, (*_, alone) in enumerate(check.candidates) if alone]
+        super().__init__(len(check.candidates), [timed])
         self._check = check
 
     def result(self) -> Conclusion | JaxreproError | list[int]:

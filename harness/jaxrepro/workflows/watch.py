@@ -22,7 +22,10 @@ from jaxrepro.search.strategies.quota import Repeat
 from jaxrepro.store.files import history_store
 from jaxrepro.sweep.executor import Notice
 from jaxrepro.sweep.plan import TIMING_SAMPLES, plan_jobs, select_configs
+from jaxrepro.upgrade.timings import DEFAULT_MAX_TIME_S, measure_in_turns
 from jaxrepro.workflows.request import Listener, Request
+
+ALARMING_RATIO = 1.1  # smaller moves are listed, but nearly every release has some
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,14 +71,14 @@ def worse_bugs(result: Comparison) -> list[BugChange]:
 
 
 def worse_timings(result: Comparison) -> list[TimingChange]:
-    return [timing for timing in result.timings if timing.ratio > 1 and timing.row.is_timing]
+    return [timing for timing in result.timings if timing.ratio >= ALARMING_RATIO]
 
 
-def _compare_now(
-    driver: Driver, targets: list[Target], jobs: list[Job], old: str, new: str, answer: Watch
+def _compare_outcomes(
+    driver: Driver, targets: list[Target], jobs: list[Job], old: str, new: str
 ) -> Comparison:
     """Stored runs do not count, being from another day. Whatever looks worse is run again."""
-    totals = [TIMING_SAMPLES if job.alone else 1 for job in jobs]
+    totals = [1] * len(jobs)
     search: Search[Repeat[Result]] = Search(
         jobs, WholeRun(), lambda _: Repeat(len(jobs), lambda _: totals)
     )
@@ -85,13 +88,11 @@ def _compare_now(
         matrix = Matrix(targets).extend(r for i in range(len(jobs)) for r in search.records(i))
         return compare(matrix, old, new, this_machine()["id"])
 
-    first = run_and_compare()
-    doubted = [bug.row for bug in worse_bugs(first)] + [each.row for each in worse_timings(first)]
-    names = {(row.repro, row.config_name) for row in doubted}
+    names = {(bug.row.repro, bug.row.config_name) for bug in worse_bugs(run_and_compare())}
     for index, job in enumerate(jobs):
         totals[index] += TIMING_SAMPLES * ((job.target.name, job.stated.name) in names)
     result = run_and_compare()
-    answer.troubles += [
+    result.troubles += [
         r for found in search.results for r in found if isinstance(r, JaxreproError)
     ]
     return result
@@ -112,15 +113,21 @@ def watch(request: WatchRequest, listen: Listener) -> Watch:
         )
     targets = [t for t in request.targets or (*load_corpus(), *load_timings()) if t.facts.uses_jax]
     chosen = select_configs(targets, named_by_user=bool(request.targets)).chosen
+    timings = [pair for pair in chosen if pair[0].origin == "timing"]
     with request.executor(store) as executor:
-        driver = Driver(executor, listen, tolerated=(CannotRun,))
         for release in unseen:
-            old, new, jobs = releases[releases.index(release) - 1].version, release.version, []
-            for target, config in chosen:
+            driver = Driver(executor, listen, tolerated=(CannotRun,))
+            ends = releases[releases.index(release) - 1], release
+            (old, new), jobs = (end.version for end in ends), []
+            for target, config in (pair for pair in chosen if pair not in timings):
                 wanted = {old, new, *(cost.control for cost in config.costs)}
                 builds = [each for each in releases if each.version in wanted]
                 jobs += plan_jobs([(target, config)], builds, request.overrides)
-            answer.comparisons.append(
-                (old, new, _compare_now(driver, targets, jobs, old, new, answer))
-            )
+            outcomes = _compare_outcomes(driver, targets, jobs, old, new)
+            result = measure_in_turns(driver, timings, ends, request.overrides, DEFAULT_MAX_TIME_S)
+            result.bugs += outcomes.bugs
+            result.one_sided += outcomes.one_sided
+            result.outcomes_compared += outcomes.outcomes_compared
+            answer.troubles += outcomes.troubles + result.troubles
+            answer.comparisons.append((old, new, result))
     return answer

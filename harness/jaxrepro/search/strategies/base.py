@@ -38,6 +38,10 @@ class Strategy(ABC, Generic[R]):
     def is_finished(self) -> bool:
         return not self.ask(1, [])
 
+    def sitting_of(self, candidate: int) -> list[int]:
+        """The candidates to time in turns with one that it has asked for, that one included."""
+        return [candidate]
+
     def can_do_without(self, candidate: int) -> bool:
         """Whether a run in flight may be cancelled."""
         return self.is_finished

@@ -11,8 +11,10 @@ Totals = Callable[[list[list[R]]], Sequence[int]]  # from each candidate's readi
 class Quota(Strategy[R]):
     """It asks round by round, so that a noisy moment spoils one sample of each, not all of one."""
 
-    def __init__(self, candidates: int) -> None:
+    def __init__(self, candidates: int, in_turns: Sequence[Sequence[int]] = ()) -> None:
+        """The candidates of each group `in_turns` are timed in one sitting each round."""
         self.readings: list[list[R]] = [[] for _ in range(candidates)]
+        self._in_turns = in_turns
 
     @abstractmethod
     def wanted(self) -> Sequence[int]:
@@ -30,6 +32,12 @@ class Quota(Strategy[R]):
         """Of a candidate's run of this number. Lower goes first."""
         return run
 
+    def sitting_of(self, candidate: int) -> list[int]:
+        number, wanted = len(self.readings[candidate]), self.wanted()
+        group = next((group for group in self._in_turns if candidate in group), ())
+        due = [i for i in group if i == candidate or len(self.readings[i]) == number < wanted[i]]
+        return (due[::-1] if number % 2 else due) or [candidate]
+
     def tell(self, candidate: int, reading: R) -> None:
         self.readings[candidate].append(reading)
 
@@ -43,8 +51,10 @@ class Quota(Strategy[R]):
 class Repeat(Quota[R]):
     """Run each candidate as often as a function of the readings says."""
 
-    def __init__(self, candidates: int, totals: Totals[R]) -> None:
-        super().__init__(candidates)
+    def __init__(
+        self, candidates: int, totals: Totals[R], in_turns: Sequence[Sequence[int]] = ()
+    ) -> None:
+        super().__init__(candidates, in_turns)
         self._totals = totals
 
     def wanted(self) -> Sequence[int]:

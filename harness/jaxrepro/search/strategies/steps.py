@@ -4,6 +4,7 @@ Single measurements only screen. A step counts once fresh, interleaved pairs on 
 beside it confirm it, so noise costs runs but does not make edges.
 """
 
+import contextlib
 import math
 import statistics
 from collections.abc import Generator, Sequence
@@ -36,12 +37,12 @@ class Step:
     levels: tuple[float, float]
 
 
-# Yields the candidate to measure, and is sent its value, or None if it gave none.
-Plan = Generator[int, float | None, None]
+# Yields the candidates of one sitting, and is sent the value of each, or None if it gave none.
+Plan = Generator[list[int], dict[int, float | None], None]
 
 
 class Steps(Strategy[float | None]):
-    """One measurement at a time, since each has the cores to itself anyway."""
+    """One sitting at a time, since each has the cores to itself anyway."""
 
     def __init__(
         self,
@@ -65,20 +66,24 @@ class Steps(Strategy[float | None]):
     def resume(self, readings: Sequence[Sequence[float | None]]) -> None:
         self.samples = [[value for value in each if value is not None] for each in readings]
         self._plan = self._search()
-        self._next = next(self._plan, None)
+        self._due, self._values = next(self._plan, []), dict[int, float | None]()
 
     def ask(self, count: int, pending: Sequence[int]) -> list[int]:
-        return [] if pending or self._next is None else [self._next]
+        return [] if pending else self._due[:1]
+
+    def sitting_of(self, candidate: int) -> list[int]:
+        return list(self._due)
 
     def tell(self, candidate: int, reading: float | None) -> None:
         if reading is not None:
             self.samples[candidate].append(reading)
         elif not self.samples[candidate]:
             self.untestable.add(candidate)
-        try:
-            self._next = self._plan.send(reading)
-        except StopIteration:
-            self._next = None
+        if candidate in self._due:
+            self._due.remove(candidate)
+            self._values[candidate] = reading
+            with contextlib.suppress(StopIteration):
+                self._due = self._due or self._plan.send(self._values)
 
     def result(self) -> list[Step]:
         return sorted(self._steps, key=lambda step: step.before)
@@ -88,11 +93,11 @@ class Steps(Strategy[float | None]):
         while True:
             untried = next((index for index in order if self._is_untried(index)), None)
             if untried is not None and len(self._measured()) < self._scan:
-                yield untried
+                yield [untried]
             elif suspect := self._largest_suspect():
                 yield from self._narrow(*suspect)
             elif untried is not None and not self._has_answer():
-                yield untried
+                yield [untried]
             else:
                 return
 
@@ -149,10 +154,10 @@ class Steps(Strategy[float | None]):
         inside = [index for index in range(low + 1, high) if self._is_untried(index)]
         higher = max(low, high, key=self.level)
         if len(self.samples[higher]) == 1 and not self._jump(low, high).is_change(PLAIN_RATIO):
-            if (yield higher) is None:
+            if (yield [higher])[higher] is None:
                 self.untestable.add(higher)
         elif inside:
-            yield inside[len(inside) // 2]
+            yield [inside[len(inside) // 2]]
         else:
             yield from self._confirm(low, high)
             self._settled.add((low, high))
@@ -163,9 +168,7 @@ class Steps(Strategy[float | None]):
         is_plain = self._jump(low, high).is_change(PLAIN_RATIO)
         pairs = list(earlier)[: None if (low, high) == self._paired else is_plain]
         for turn in range(MAX_PAIRS):
-            values = {}
-            for index in (high, low) if turn % 2 else (low, high):
-                values[index] = yield index
+            values = yield [high, low] if turn % 2 else [low, high]
             if (old := values[low]) is not None and (new := values[high]) is not None:
                 pairs.append((old, new))
             if len(pairs) < MIN_PAIRS - is_plain:

@@ -1,0 +1,1 @@
+"""Measure the workloads on every release, and write up the result."""

@@ -1,0 +1,57 @@
+"""Triage the confirmed slowdowns, and keep what cured each."""
+
+import json
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from jaxrepro import paths
+from jaxrepro.history.steps import Step, steps_in
+from jaxrepro.reports.progress import RunLog
+from jaxrepro.workflows.triage import TriageRequest, triage
+from scripts.history.sweep import HISTORY, workloads
+
+CURES = HISTORY.folder / "cures.json"
+
+
+def name_of(step: Step) -> str:
+    return f"{step.row.repro} {step.metric} {step.old} {step.new}"
+
+
+def known_cures() -> dict[str, list[str]]:
+    """An empty list means that triage tried all its workarounds, and none cured it."""
+    found: dict[str, list[str]] = json.loads(CURES.read_text()) if CURES.exists() else {}
+    return found
+
+
+def slowdowns_to_triage(names: Sequence[str] = ()) -> list[Step]:
+    """Triage follows the phase that grew most. Running matters most, so those go first."""
+    steps = (step for row in workloads(names) for step in steps_in(row))
+    slower = [s for s in steps if s.is_confirmed and s.rises and s.metric.endswith("_s")]
+    slower.sort(key=lambda step: step.afresh.value if step.afresh else 0)
+    worst = reversed({(step.row.repro, step.new): step for step in slower}.values())
+    return sorted(worst, key=lambda step: step.metric != "run_s")
+
+
+def find_cures(names: Sequence[str]) -> None:
+    for step in slowdowns_to_triage(names):
+        if name_of(step) in known_cures():
+            continue
+        assert step.row.target
+        with tempfile.TemporaryDirectory(prefix="jaxrepro-") as folder:
+            request = TriageRequest(
+                target=step.row.target,
+                good=step.old,
+                bad=step.new,
+                releases="none",
+                results=Path(folder),
+            )
+            case = triage(request, RunLog(judged=False), lambda *_: None)
+        if case.interrupted:
+            raise KeyboardInterrupt
+        growth = case.upgrade and case.upgrade.growth
+        cures = [trial.workaround.name for trial in case.trials if trial.result == "cure"]
+        is_whole = all(trial.result != "not tried" for trial in case.trials)
+        if growth and growth.part.metric == step.metric and (cures or is_whole):
+            known = known_cures() | {name_of(step): cures}
+            paths.write_atomically(CURES, json.dumps(known, indent=1, sort_keys=True) + "\n")
