@@ -6,6 +6,8 @@
 # tags = ["workload"]
 # takes_turns = true
 # timeout = 180
+# releases = "0.4.24..0.4.26,0.4.29.."
+# otherwise = "the brax of that day has no wheels for Python 3.12, or does not fit that day's mujoco"
 # metrics = ["trace_s", "compile_s", "run_s", "peak_mb"]
 # configs.default = { env = { JAX_PLATFORMS = "cpu" } }
 # configs.gpu = { needs = ["gpu"], packages = ["jax[cuda12]"], env = { JAX_PLATFORMS = "cuda,cpu" } }

@@ -7,7 +7,11 @@
 # takes_turns = true
 # timeout = 180
 # metrics = ["trace_s", "compile_s", "run_s", "peak_mb"]
-# configs.default = { env = { JAX_PLATFORMS = "cpu" } }
+# configs.default.expect = [  # these releases broke the diffrax or equinox of their day
+#   { jax = "0.4.27", outcome = "error", kind = "ValueError" },
+#   { jax = "0.4.36", outcome = "error", kind = "AttributeError" },
+# ]
+# configs.default.env = { JAX_PLATFORMS = "cpu" }
 # configs.gpu = { needs = ["gpu"], packages = ["jax[cuda12]"], env = { JAX_PLATFORMS = "cuda,cpu" } }
 # ///
 """An explicit adaptive solver with a network as its vector field, under vmap, as flows and

@@ -7,7 +7,10 @@
 # takes_turns = true
 # timeout = 180
 # metrics = ["trace_s", "compile_s", "run_s", "peak_mb"]
-# configs.default = { env = { JAX_PLATFORMS = "cpu" } }
+# configs.default.expect = [  # these releases broke the numpyro of their day
+#   { jax = "0.7.0,0.10.0", outcome = "error", kind = "ImportError" },
+# ]
+# configs.default.env = { JAX_PLATFORMS = "cpu" }
 # configs.gpu = { needs = ["gpu"], packages = ["jax[cuda12]"], env = { JAX_PLATFORMS = "cuda,cpu" } }
 # ///
 """Bayesian inference is nested while loops and conditions around a small gradient: the pattern

@@ -7,7 +7,12 @@
 # takes_turns = true
 # timeout = 180
 # metrics = ["trace_s", "compile_s", "run_s", "peak_mb"]
-# configs.default = { env = { JAX_PLATFORMS = "cpu" } }
+# configs.default.expect = [  # these releases broke the diffrax or equinox of their day
+#   { jax = "0.4.27", outcome = "error", kind = "ValueError" },
+#   { jax = "0.4.36", outcome = "error", kind = "AttributeError" },
+#   { jax = "0.7.1..0.7.2", outcome = "error", kind = "TypeError" },
+# ]
+# configs.default.env = { JAX_PLATFORMS = "cpu" }
 # configs.gpu = { needs = ["gpu"], packages = ["jax[cuda12]"], env = { JAX_PLATFORMS = "cuda,cpu" } }
 # ///
 """An implicit solver runs Newton's method and an LU solve inside an adaptive loop, in float64:
@@ -40,10 +45,18 @@ class Robertson(equinox.Module):
         return jnp.stack(self.flows(amounts))
 
 
+def implicit_solver() -> Any:
+    if not hasattr(diffrax, "with_stepsize_controller_tols"):  # before diffrax 0.5
+        return diffrax.Kvaerno3()
+    import optimistix
+
+    # diffrax's default, a chord method, does not trace on jax 0.8.2.
+    return diffrax.Kvaerno3(root_finder=diffrax.with_stepsize_controller_tols(optimistix.Newton)())
+
+
 def react(rates: jax.Array) -> jax.Array:
     term, control = diffrax.ODETerm(Robertson(rates)), diffrax.PIDController(rtol=1e-6, atol=1e-9)
-    start = jnp.array([1.0, 0.0, 0.0])
-    solver = diffrax.Kvaerno3()
+    start, solver = jnp.array([1.0, 0.0, 0.0]), implicit_solver()
     return diffrax.diffeqsolve(term, solver, 0, END, 1e-4, start, stepsize_controller=control).ys[0]
 
 

@@ -36,6 +36,9 @@ jobs:
       - name: Add the runs to the history
         if: ${{ !cancelled() }}
         run: make keep
+      - name: Time the workloads beside the reference release
+        if: ${{ !cancelled() }}
+        run: make history ARGS='--stage sweep --stage steps'
       - name: Build the pages
         if: ${{ !cancelled() }}
         run: make index pages
@@ -51,6 +54,8 @@ jobs:
           path: |
             results/history
             docs/corpus.md
+            docs/steps.md
+            docs/history.svg
             harness/jaxrepro/releases/releases.json
 
   # A release counts as new until its runs are committed.
@@ -67,7 +72,7 @@ jobs:
           name: results
           path: ${{ runner.temp }}/found
       - run: |
-          for path in results/history docs/corpus.md harness/jaxrepro/releases/releases.json; do
+          for path in results/history docs/{corpus.md,steps.md,history.svg} harness/jaxrepro/releases/releases.json; do
             cp -rT "$RUNNER_TEMP/found/$path" "$path"
             git add "$path"
           done

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from jaxrepro import paths
+from jaxrepro.endings import Outcome
 from jaxrepro.errors import CannotRun
 from jaxrepro.history.load import load_matrix
-from jaxrepro.history.matrix import Row
+from jaxrepro.history.matrix import Cell, Row
 from jaxrepro.history.sittings import REFERENCE
 from jaxrepro.history.steps import MAX_SITTINGS, steps_in
 from jaxrepro.machine import available_memory
@@ -45,12 +46,20 @@ def _sit(row: Row, releases: Sequence[str]) -> None:
             print(result)
 
 
+def _has_met_the_reference(row: Row, release: str) -> bool:
+    """`watch` stores a release beside the one before it, which does not count."""
+    own, its = (row.cells.get(name, Cell()).runs for name in (release, REFERENCE))
+    sittings = {run.sitting for run in its if run.sitting}
+    return any(run.sitting in sittings or run.outcome == Outcome.SKIP for run in own)
+
+
 def sweep(releases: Sequence[str], names: Sequence[str]) -> None:
     """Releases in groups, so that a small cache builds each environment once."""
     others, size = [name for name in releases if name != REFERENCE], _seats() - 1
     for start in range(0, len(others), size):
         for row in workloads(names):
-            if missing := [name for name in others[start : start + size] if name not in row.cells]:
+            group = others[start : start + size]
+            if missing := [name for name in group if not _has_met_the_reference(row, name)]:
                 _sit(row, [*missing, REFERENCE])
 
 
