@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -21,6 +22,9 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=100, database=None
 )
 settings.load_profile("seeded")
+
+# A shell starts background jobs with Ctrl-C ignored, which our commands would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Result(subprocess.CompletedProcess):
