@@ -69,6 +69,12 @@ def test_find_locates_the_slow_loop(asv):
     assert "Greatest regression found: 0.4.33" in out
 
 
+def test_continuous_and_compare_take_a_workload(asv):
+    bench = "timing.molecular_dynamics.track_run_s"
+    assert "DECREASED" in asv("continuous", "0.4.31", "0.4.33", "--quick", "-b", bench, status=1)
+    assert re.search(rf"\+ .*{bench}", asv("compare", "0.4.31", "0.4.33"))
+
+
 def test_check_and_unknown_releases(jaxrepro, asv):
     assert "No problems found" in asv("check")
     assert "yanked" in asv("run", "0.4.32", status=1)
@@ -98,6 +104,12 @@ def test_the_committed_history_publishes_and_previews_offline(jaxrepro, asv):
     check_that_the_site_can_be_read(jaxrepro)  # here, since publishing takes long
 
 
+def choose_the_machine_of(page, script):
+    """asv lists one machine at a time."""
+    file = max(HISTORY.rglob(f"{script}.jsonl"), key=lambda file: file.stat().st_size)
+    page.locator("#summarylist-navigation").get_by_text(file.parent.name).click()
+
+
 def check_that_the_site_can_be_read(jaxrepro):
     jaxrepro("report", "--out", "site", status=0)
     site = jaxrepro.folder / "site"
@@ -123,6 +135,9 @@ def check_that_the_site_can_be_read(jaxrepro):
         assert min(float(each[:-1]) for each in factors if each != "new") >= 1.3
 
         page.get_by_role("link", name="Benchmark list").click()
+        choose_the_machine_of(page, "stiff_ode")
+        expect(page.locator("tr", has_text="stiff_ode: run_s")).to_have_count(1)
+        choose_the_machine_of(page, "poisson_negative_count")
         for name, colour in (
             ("poisson_negative_count: passed", "positive-change"),  # which asv shows in red
             ("poisson_negative_count: failed", "positive-change"),

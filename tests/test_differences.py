@@ -137,7 +137,18 @@ def runs(**phases):
         for p, s in ({"import": 1, "trace": 0.1, "compile": 0.4, "other": 0.1} | phases).items()
     ]
     total = sum(cost["seconds"] for cost in costs)
-    return [{"costs": costs, "wall_s": total, "cpu_s": total, "peak_rss_mb": 200}] * 2
+    return [
+        {"costs": costs, "wall_s": total, "cpu_s": total, "peak_rss_mb": 200, "metrics": {}}
+    ] * 2
+
+
+def test_a_workload_is_judged_by_the_phases_that_it_reports():
+    def reporting(run_s):
+        metrics = {"trace_s": 0.1, "compile_s": 1, "run_s": run_s}
+        return [run | {"metrics": metrics} for run in runs()]
+
+    assert largest_growth(reporting(0.001), reporting(0.002)).part.metric == "run_s"
+    assert largest_growth(reporting(0.001), reporting(0.0011)) is None
 
 
 def test_which_costs_count():
