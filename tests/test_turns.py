@@ -65,6 +65,12 @@ def test_a_fast_wrong_answer_is_a_failure_and_no_timing(jaxrepro):
     assert [line["change"] for line in lines] == ["comes"]
 
 
+def test_a_script_that_fails_on_both_sides_is_not_called_unchanged(jaxrepro):
+    said = measure(jaxrepro, jaxrepro.script("raise KeyError")).stdout
+    assert "fails on both: error (KeyError)" in said
+    assert "Nothing could be timed" in said
+
+
 def test_a_users_script_is_timed_in_a_copy_of_its_folder_with_its_arguments(jaxrepro):
     body = f"""
 open("weights.txt", "x").close()

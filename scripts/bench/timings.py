@@ -45,7 +45,7 @@ def _with_more_work(steps: int, trials: int) -> list[Timed]:
     with scratch() as folder:
         shutil.copy(ROOT / "timings/_workload.py", folder)
         more = f"\nSTEPS = {steps} if jax.__version__ == {NEW!r} else {STEPS}\nACROSS ="
-        script = write(folder / "copy.py", SOURCE.replace("\nACROSS =", more))
+        script = write(folder / "more_work.py", SOURCE.replace("\nACROSS =", more))
         return [jaxrepro("compare", OLD, NEW, "--measure", script) for _ in range(trials)]
 
 

@@ -136,6 +136,8 @@ def print_means_and_doubts(out: Console, result: Comparison) -> None:
     if result.in_doubt:
         doubts = (f"{_name(t.row)} {t.metric} ({_times(t.ratio)})" for t in result.in_doubt)
         out.print(f"Too noisy to tell, in the pairs made: {', '.join(doubts)}.")
+    for bug in (bug for bug in result.bugs if bug.change == "stays"):
+        out.print(f"{_name(bug.row)} fails on both: {bug.after}. `jaxrepro show` has the run.")
     if result.alike:
         out.print(f"Alike, within {RULED_OUT - 1:.0%}: {plural(len(result.alike), 'timing')}.")
     for reason in dict.fromkeys(reason for _, reason in result.skipped):
@@ -157,7 +159,7 @@ def print_comparison(out: Console, result: Comparison, old: str, new: str) -> No
     else:
         _print_stored(out, result.timings, old, new)
     staying = [_name(bug.row) for bug in result.bugs if bug.change == "stays"]
-    if staying:
+    if staying and not result.is_measured:
         out.print(f"In both: {', '.join(staying)}.")
     if result.one_sided:
         out.print(f"Ran on only one of the two: {', '.join(map(_name, result.one_sided))}.")
@@ -167,6 +169,6 @@ def print_comparison(out: Console, result: Comparison, old: str, new: str) -> No
     verdict = plural(changes, "change") if changes else "No change"
     if result.is_measured and not changes:
         verdict = "No sure change" if result.in_doubt else verdict
-        verdict = verdict if result.outcomes_compared else "Nothing could be compared"
+        verdict = verdict if result.timings_compared else "Nothing could be timed"
     scope = plural(result.outcomes_compared, "outcome"), plural(result.timings_compared, "timing")
     out.print(f"{verdict} from {old} to {new}, in {' and '.join(scope)}.", style="bold")
