@@ -14,7 +14,18 @@ from jaxrepro.environments.cache import lease
 from jaxrepro.environments.spec import spec_for
 from jaxrepro.releases.spec import find_release
 from jaxrepro.releases.table import load_table
-from scripts.bench.common import BIN, ROOT, Figure, Timed, jaxrepro, load, scratch, timed, write
+from scripts.bench.common import (
+    BIN,
+    ROOT,
+    Figure,
+    Timed,
+    built,
+    jaxrepro,
+    load,
+    scratch,
+    timed,
+    write,
+)
 
 OLD, NEW = "0.5.1", "0.5.2"  # they have one jaxlib, so the work put in is all that differs
 STEPS = 20
@@ -41,12 +52,15 @@ def _build_suite(*releases: str) -> None:
 
 
 def _with_more_work(steps: int, trials: int) -> list[Timed]:
-    _build_suite(OLD, NEW)
+    built(f"{OLD},{NEW}")
     with scratch() as folder:
         shutil.copy(ROOT / "timings/_workload.py", folder)
         more = f"\nSTEPS = {steps} if jax.__version__ == {NEW!r} else {STEPS}\nACROSS ="
         script = write(folder / "more_work.py", SOURCE.replace("\nACROSS =", more))
-        return [jaxrepro("compare", OLD, NEW, "--measure", script) for _ in range(trials)]
+        runs = [jaxrepro("compare", OLD, NEW, "--measure", script) for _ in range(trials)]
+    # A script that fails would count as free of false alarms.
+    assert all(run.status == 0 and all("ratio" in line for line in run.lines) for run in runs)
+    return runs
 
 
 def _seen(runs: Sequence[Timed], ratio: float) -> int:
