@@ -166,7 +166,9 @@ def _stock_asv(python: Path) -> Iterator[Rival]:
             "def setup():\n    global program\n    import program\n"
             "def time_step():\n    program.time_step()\n",
         )
-        copy = "cp {build_dir}/program.py {build_dir}/_workload.py " + str(folder / "installed")
+        copy = "/bin/cp {build_dir}/program.py {build_dir}/_workload.py " + str(
+            folder / "installed"
+        )
         (folder / "installed").mkdir()
         commands = {"build_command": [], "uninstall_command": [], "install_command": [copy]}
         settings = {"version": 1, "project": "p", "repo": ".", "environment_type": "virtualenv"}
