@@ -161,8 +161,10 @@ def _stock_asv(python: Path) -> Iterator[Rival]:
         shutil.copy(ROOT / "timings/_workload.py", folder)
         git("init", "-b", "main")
         (folder / "benchmarks").mkdir()
+        packages = next(python.parents[1].glob("lib/*/site-packages"))
         write(
             folder / "benchmarks/__init__.py",
+            f"import sys\nsys.path += {[str(folder / 'installed'), str(packages)]}\n"
             "def setup():\n    global program\n    import program\n"
             "def time_step():\n    program.time_step()\n",
         )
@@ -173,9 +175,7 @@ def _stock_asv(python: Path) -> Iterator[Rival]:
         commands = {"build_command": [], "uninstall_command": [], "install_command": [copy]}
         settings = {"version": 1, "project": "p", "repo": ".", "environment_type": "virtualenv"}
         write(folder / "asv.conf.json", json.dumps(settings | commands | {"pythons": ["3.12"]}))
-        packages = next(python.parents[1].glob("lib/*/site-packages"))
         env = {
-            "ASV_PYTHONPATH": f"{folder / 'installed'}:{packages}",
             "PYTHONDONTWRITEBYTECODE": "1",
             "PATH": f"{python.resolve().parent}:{os.environ['PATH']}",
         }

@@ -33,7 +33,9 @@ class CostIsBack(Oracle[Reading]):
             return Reading.OTHER
         way_back = WAY_BACK_ALONE if run["alone"] else WAY_BACK_IN_COMPANY
         whole = self.growth.of(Part(unit=part.unit))
-        has_moved = run["alone"] and whole.part.of(run) > 1.2 * max(whole.samples[1])
+        # Waiting for a core is no loss of its own, and a script that times itself says what counts.
+        total = whole.part.of(run) - run.get("starved_s", 0) * (part.unit == "seconds")
+        has_moved = run["alone"] and not part.is_reported and total > 1.2 * max(whole.samples[1])
         is_back = cost <= bad * (good / bad) ** way_back and not has_moved
         return Reading.GOOD if is_back else Reading.BAD
 
