@@ -7,7 +7,8 @@ import pytest
 from scripts.index import generated_docs
 
 from conftest import ROOT
-from jaxrepro.corpus.source import docstring_of, neighbours, says_unreported
+from jaxrepro.corpus.imports import neighbours
+from jaxrepro.corpus.source import docstring_of, says_unreported
 from jaxrepro.corpus.targets import load_corpus
 from jaxrepro.history.costs import measured_cost
 from jaxrepro.history.load import load_matrix

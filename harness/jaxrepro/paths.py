@@ -33,6 +33,10 @@ def cache_dir() -> Path:
     )
 
 
+def bytecode_dir() -> Path:
+    return cache_dir() / "bytecode"
+
+
 def data_dir() -> Path:
     return platformdirs.user_data_path("jaxrepro")
 

@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, Literal
 
 from packaging.version import Version
 
+from jaxrepro.culprits.culprit import PackageChange
 from jaxrepro.releases.spec import requirement_line
 from jaxrepro.releases.table import Build, load_table
 from jaxrepro.runner.record import Record
@@ -41,6 +43,12 @@ class Culprit:
     searched: int
 
 
+@dataclass(frozen=True)
+class Removal:
+    name: str
+    advice: str | None  # jax's own warning, on the release before
+
+
 @dataclass
 class Change:
     before: Build
@@ -54,6 +62,14 @@ class Change:
     left_out: list[str] = field(default_factory=list)  # releases between the two, not searched
     blame: Blame | None = None
     culprit: Culprit | None = None
+    packages: list[PackageChange] = field(default_factory=list)  # those that were seen to cause it
+    held: tuple[Build, Build] | None = None  # the two releases, with the other packages held fixed
+    removal: Removal | None = None
+
+    @property
+    def other_packages(self) -> list[PackageChange]:
+        """The causes, if jax is none of them."""
+        return [] if any(each.is_jax for each in self.packages) else self.packages
 
 
 @dataclass
@@ -71,6 +87,13 @@ class Answer:
     package: str = "jax"  # whose versions the rows are
     runs: int = 0
     reused: int = 0
+    between: tuple[str, str] | None = None  # two environments, which take the place of the rows
+    packages: list[PackageChange] = field(default_factory=list)  # found apart from any change
+
+    @property
+    def culprits(self) -> list[PackageChange]:
+        at_edges = [] if self.between else [each for c in self.changes for each in c.packages]
+        return at_edges + self.packages
 
     @property
     def is_answered(self) -> bool:
@@ -80,8 +103,26 @@ class Answer:
         return [row.build.label for row in self.rows if row.state == state]
 
 
+def _others_doing(answer: Answer) -> tuple[set[str], list[PackageChange]]:
+    """The bad builds that a constraint on another package makes good, and those packages."""
+    labels, excused, packages = [row.build.label for row in answer.rows], set(), []
+    edges = [None, *answer.changes, None]
+    for start, end in pairwise(edges):
+        is_bad = start.direction == "broke" if start else end and end.direction == "fixed"
+        others = next((c.other_packages for c in (start, end) if c and c.other_packages), None)
+        if is_bad and others:
+            first = labels.index(start.before.label) if start else 0
+            excused |= set(labels[first : labels.index(end.after.label) if end else None])
+            # One of the causes is enough to avoid, but a cure needs all of its own.
+            packages += others[: 1 if others[0].direction == "broke" else None]
+    return excused, packages
+
+
 def requirement(answer: Answer) -> str | None:
     """Avoids the bad builds, and those in a gap. It says nothing of builds outside the range."""
+    if answer.between:
+        return next(filter(None, (each.constraint for each in answer.packages)), None)
+    excused, packages = _others_doing(answer)
     in_a_gap = {build.label for change in answer.changes for build in change.gap}
     # One that cannot be tested is no place to send anybody, but no reason for a rule either.
     rows = [
@@ -90,9 +131,12 @@ def requirement(answer: Answer) -> str | None:
         if row.state != "other" or row.counts_as_bad or row.build.label in in_a_gap
     ]
     usable = {
-        row.build.label: not (row.counts_as_bad or row.build.label in in_a_gap) for row in rows
+        label: label in excused or not (row.counts_as_bad or label in in_a_gap)
+        for row in rows
+        for label in [row.build.label]
     }
-    return requirement_line(answer.package, usable) if answer.changes else None
+    for_jax = requirement_line(answer.package, usable) if answer.changes else None
+    return " ".join(filter(None, (for_jax, *(each.constraint for each in packages)))) or None
 
 
 def evidence_of(results: Iterable[Result], oracle: Oracle[Any]) -> str:

@@ -6,11 +6,12 @@ Each commit's `jax` package runs in the older release's environment, so nothing 
 from packaging.version import Version
 
 from jaxrepro.bisect.answer import Blame, Change, Culprit
-from jaxrepro.bisect.blame import BuildTester, jax_link, side_after, xla_link
+from jaxrepro.bisect.blame import jax_link, side_after, xla_link
 from jaxrepro.bisect.failures import edge_search
 from jaxrepro.releases.builds import at_commit, with_jaxlib
 from jaxrepro.releases.checkout import Checkout
 from jaxrepro.search.strategies.base import Reading
+from jaxrepro.search.tester import BuildTester
 
 MAX_BROKEN_AT_AN_END = 5
 

@@ -33,7 +33,7 @@ def edge_search(
             belief = replace(belief, try_all=True)
         return Edges(belief, lambda: driver.costs(search.axis))
 
-    return Search(over_builds(job, builds), oracle, new_strategy)
+    return Search(over_builds(job, builds), oracle, new_strategy, gives_way=True)
 
 
 def runs_on_bad_builds(search: Search[Edges]) -> tuple[int, int]:

@@ -43,8 +43,12 @@ def _threshold(text: str | None) -> Threshold:
 @click.command("bisect", cls=RunsSomething)
 @click.argument("name", metavar="[TARGET] [-- ARGS]", required=False)
 @click.option("--jax", "spec", metavar="SPEC", help="The releases to search.  [default: all]")
-@click.option("--good", metavar="V", help="One end of the range; it may be the newer one.")
-@click.option("--bad", metavar="V", help="The other end. It is tried again until it fails.")
+@click.option(
+    "--good",
+    metavar="A",
+    help="One end: a release, an environment, or a requirements or lock file.",
+)
+@click.option("--bad", metavar="B", help="The other end. It is tried again until it fails.")
 @builds_options
 @click.option("--config", metavar="NAME", help="The configuration.  [default: the first]")
 @click.option("--signature", metavar="TEXT", help="Follow the failure whose signature holds this.")
@@ -66,7 +70,7 @@ def _threshold(text: str | None) -> Threshold:
 @click.option(
     "--checkout", type=click.Path(path_type=Path), help="A clone of jax: go on to the commit."
 )
-@click.option("--blame/--no-blame", default=True, help="Mix jax and jaxlib to say which it is.")
+@click.option("--blame/--no-blame", default=True, help="Mix the packages to say which it is.")
 @click.option(
     "--resume/--fresh",
     "reuse",

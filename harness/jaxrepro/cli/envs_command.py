@@ -1,5 +1,6 @@
 """`jaxrepro envs`"""
 
+import shutil
 from datetime import datetime
 
 import click
@@ -30,6 +31,7 @@ def command(pruning: bool, keep: str | None, as_json: bool) -> None:
     if pruning:
         removed = prune(0 if keep is None else parse_size(keep))
         kept.prune(0)
+        shutil.rmtree(paths.bytecode_dir(), ignore_errors=True)
         say(f"Removed {plural(len(removed), 'environment')}.")
     environments = cached()
     rows = []

@@ -11,13 +11,14 @@ from typing import Any
 import click
 
 from jaxrepro.cli.output import json_option, results_option, say
+from jaxrepro.corpus.bug_report import UnclearBlocks
 from jaxrepro.corpus.facts import OptionValue
-from jaxrepro.corpus.targets import Target, command_target, find_target
+from jaxrepro.corpus.targets import MODULE_PREFIX, Target, command_target, find_target
 from jaxrepro.errors import UsageError
 from jaxrepro.reports.details import shell_line
 from jaxrepro.runner.job import Overrides
 from jaxrepro.runner.overrides import checked_overrides
-from jaxrepro.runner.scrub import Scrubber
+from jaxrepro.runner.scrub import Scrubber, printable
 from jaxrepro.runner.variables import tuning_in_shell
 
 MAX_JOBS = 256
@@ -71,10 +72,19 @@ def _overrides(flags: dict[str, Any]) -> Overrides:
     )
 
 
+def _name_the_module(flags: dict[str, Any], target: str) -> None:
+    if flags.get("name") or flags.get("names") or not flags.keys() & {"name", "names"}:
+        raise UsageError(
+            f"{target} cannot be used with another target.", "Put its arguments after `--`."
+        )
+    flags.update({"name": target} if "name" in flags else {"names": (target,)})
+
+
 def running_options(function: Callable[..., int]) -> Callable[..., int]:
     """The command gets `overrides`, `shell_command`, `results` and `as_json`."""
 
     @click.option("--command", "shell_command", metavar="TEXT", help="Run this shell command.")
+    @click.option("-m", "module", metavar="MODULE", help="Run this module, as python -m does.")
     @click.option("--env", multiple=True, metavar="K=V", help="Set an environment variable.")
     @click.option("--set", "options", multiple=True, metavar="OPTION=V", help="Set a jax option.")
     @click.option(
@@ -91,6 +101,8 @@ def running_options(function: Callable[..., int]) -> Callable[..., int]:
     @functools.wraps(function)
     def with_overrides(**flags: Any) -> int:
         overrides = _overrides(flags)
+        if (module := flags.pop("module")) is not None:
+            _name_the_module(flags, MODULE_PREFIX + module)
         return function(overrides=overrides, **flags)
 
     return with_overrides
@@ -145,12 +157,24 @@ def one_installation_options(function: Callable[..., int]) -> Callable[..., int]
     return python(version(config(function)))
 
 
+def _asking_if_unclear(name: str) -> Target:
+    try:
+        return find_target(name)
+    except UnclearBlocks as unclear:
+        if not (sys.stdin and sys.stdin.isatty()) or not os.path.exists(name):
+            raise UsageError(printable(unclear.cause), unclear.next_step) from None
+        say(printable(unclear.cause))
+        numbers = click.prompt("Which to run, like 1 or 1,2", err=True).replace(" ", "")
+        return _asking_if_unclear(f"{name}#{numbers}")
+
+
 def named_targets(names: Sequence[str], shell_command: str | None) -> list[Target]:
     if shell_command is None:
-        targets = list({target.path: target for target in map(find_target, names)}.values())
+        found = map(_asking_if_unclear, names)
+        targets = list({(target.path, target.fingerprint): target for target in found}.values())
         for target in targets:
             for warning in target.facts.warnings:
-                say(f"{target.name}: {warning}")
+                say(printable(f"{target.name}: {warning}"))
         return targets
     if names:
         raise UsageError(
@@ -162,7 +186,7 @@ def named_targets(names: Sequence[str], shell_command: str | None) -> list[Targe
 def one_target(name: str | None, shell_command: str | None) -> Target:
     if not (targets := named_targets([] if name is None else [name], shell_command)):
         raise UsageError(
-            "There is nothing to run.", "Name a script or a reproducer, or give --command."
+            "There is nothing to run.", "Name a script or a reproducer, or give -m or --command."
         )
     return targets[0]
 

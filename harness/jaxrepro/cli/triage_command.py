@@ -56,7 +56,10 @@ def _announce(show: Callable[[str], None], case: Case, step: Step) -> None:
     elif step == "known":
         section("Is it known?", text.known_lines(case))
     elif step == "releases":
-        section("Which releases", text.release_lines(case))
+        section(
+            "Which package" if case.releases and case.releases.between else "Which releases",
+            text.release_lines(case),
+        )
     elif step == "trials" and case.trials:
         section("What cures it", text.cure_lines(case))
 
@@ -80,8 +83,14 @@ def _new_report_path(out: Path) -> Path:
 @click.command("triage", cls=RunsSomething)
 @click.argument("name", metavar="[TARGET] [-- ARGS]", required=False)
 @one_installation_options
-@click.option("--good", metavar="V", help="The release on which it worked; it may be the newer.")
-@click.option("--bad", metavar="V", help="The release on which it is wrong, slower or broken.")
+@click.option(
+    "--good",
+    metavar="A",
+    help="Where it worked: a release, an environment, or a requirements or lock file.",
+)
+@click.option(
+    "--bad", metavar="B", help="Where it is wrong, slower or broken.  [default: your environment]"
+)
 @tolerance_option
 @click.option(
     "--pid", type=click.IntRange(1), help="Look at a job that is stuck, and leave it running."
@@ -121,7 +130,8 @@ def command(
 ) -> int:
     """Diagnose a failure, find the releases and a cure, and write a report to file.
 
-    With --good and --bad it also finds changed output, a slowdown or more memory.
+    With --good it also finds changed output, a slowdown or more memory, and the package behind it.
+    TARGET is a script, a notebook or the Markdown of a bug report.
 
     A run that is not deadlocked is called a hang 60 s after it last printed, logged or saved
     anything, or else at --timeout.

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from jaxrepro.corpus.source import neighbours, read_source
+from jaxrepro.corpus.imports import neighbours
 from jaxrepro.corpus.targets import Target
 from jaxrepro.environments.environment import Environment
 from jaxrepro.errors import UsageError
@@ -42,7 +42,7 @@ def _working_files(folder: Path) -> Iterator[Path]:
 def _files_of(target: Target, store: Path) -> dict[str, tuple[bytes, int]]:
     if target.path:
         folder = target.path.resolve().parent
-        beside = neighbours(target.path, read_source(target.path))
+        beside = neighbours(target.path, target.source or "")
         found = iter([(target.path.name, target.path), *((n, folder / n) for n in beside)])
     else:
         kept = (
@@ -84,7 +84,7 @@ class Packer:
             )
         if (key := (target.name, target.fingerprint)) not in self._files:
             self._files[key] = _files_of(target, self._store)
-        wheels = tuple(project.wheel.read_bytes() for project in job.overrides.projects)
+        wheels = tuple(project.wheel.read_bytes() for project in job.projects)
         shell = inherited_tuning(target)
         shell.pop("PYTHONPATH", None)  # its folders are not there
         return pickle.dumps(Parcel(replace(job, shell=shell), self._files[key], wheels))
@@ -102,10 +102,11 @@ def unpack(data: bytes, scratch: Path) -> Job:
         (folder / name).write_bytes(content)
         (folder / name).chmod(mode | 0o600)
     projects = []
-    for project, content in zip(job.overrides.projects, parcel.wheels, strict=True):
+    for project, content in zip(job.projects, parcel.wheels, strict=True):
         (wheel := scratch / project.wheel.name).write_bytes(content)
         projects.append(replace(project, wheel=wheel))
     if target.path:
         target = replace(target, path=folder / target.path.name, typed=target.path.name)
-    overrides = replace(job.overrides, projects=tuple(projects))
+    carried = replace(job.overrides.carried, projects=(), folders=())
+    overrides = replace(job.overrides, projects=tuple(projects), carried=carried)
     return replace(job, target=target, overrides=overrides, folder=top)

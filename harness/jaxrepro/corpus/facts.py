@@ -119,9 +119,11 @@ class Facts:
     python: str = ""
     dependencies: tuple[str, ...] = ()
     uv_table: str = ""  # its [tool.uv], as JSON
+    release: str | None = None  # the jax that a notebook or a report names; a comma list if several
+    held: dict[str, str] = field(default_factory=dict)  # other versions that a report names
     configs: tuple[Config, ...] = (Config(),)
     signs: tuple[Sign, ...] = ()
-    warnings: tuple[str, ...] = ()  # what in its metadata is ignored
+    warnings: tuple[str, ...] = ()  # what to tell the user before it runs
 
     @property
     def category(self) -> str | None:

@@ -1,10 +1,11 @@
-"""A script's text: its PEP 723 block, and a fingerprint of what it does."""
+"""A script's text: how it is read, its PEP 723 block and its docstring."""
 
 import ast
 import contextlib
 import functools
 import io
 import itertools
+import json
 import tokenize
 import tomllib
 import warnings
@@ -12,26 +13,34 @@ from pathlib import Path
 from typing import Any
 
 from jaxrepro.errors import UsageError
-from jaxrepro.hashing import digest
 from jaxrepro.units import MIB, format_size
 
 MAX_SCRIPT = 16 * MIB
-MAX_NEIGHBOURS = 2000
 _OPENING, _CLOSING = "# /// script", "# ///"
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from None
+    if len(data) > limit:
+        raise UsageError(
+            f"{path} is larger than {format_size(limit)}, the limit for such a file.",
+            "Move its data to another file, or run it with --command.",
+        )
+    return data
+
+
+def saved_text(data: bytes) -> str:
+    """UTF-8, or UTF-16 as PowerShell writes it, with plain newlines and no BOM."""
+    return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), "replace").read()
 
 
 def read_source(path: Path) -> str:
     """Decoded as Python would decode it, with plain newlines and no BOM."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_SCRIPT + 1)
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from None
-    if len(data) > MAX_SCRIPT:
-        raise UsageError(
-            f"{path} is larger than {format_size(MAX_SCRIPT)}, the limit for a script.",
-            "Move its data to another file, or run it with --command.",
-        )
+    data = read_bytes(path, MAX_SCRIPT)
     data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     try:
         if b"\0" in data:
@@ -107,15 +116,28 @@ def joined_with_block(toml: str, script: str) -> str:
 
 
 @functools.lru_cache(maxsize=1)
-def _parse(source: str) -> ast.Module | None:
+def parse(source: str) -> ast.Module | None:
     with contextlib.suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return ast.parse(source)
     return None
 
 
+def does_something(source: str) -> bool:
+    """Whether it is a program. JSON, a list of names and much YAML also parse as Python."""
+    acts = ast.Import, ast.ImportFrom, ast.Call, ast.FunctionDef, ast.Assert, ast.Raise, ast.While
+    return any(isinstance(node, acts) for node in ast.walk(parse(source) or ast.Pass()))
+
+
+def is_mere_data(source: str) -> bool:
+    body = tree.body if (tree := parse(source)) else []
+    values = [getattr(statement, "value", None) for statement in body]
+    is_literal = len(body) == 1 and isinstance(body[0], ast.Expr)
+    return is_literal and isinstance(values[0], ast.Dict | ast.List) and not does_something(source)
+
+
 def docstring_of(source: str) -> str:
-    tree = _parse(source)
+    tree = parse(source)
     return (ast.get_docstring(tree) or "") if tree else ""
 
 
@@ -124,51 +146,14 @@ def says_unreported(source: str) -> bool:
     return "know of no report" in about or "unreported" in about
 
 
-def _code_of(source: str) -> str:
+def code_of(source: str) -> str:
     """Without the metadata and the docstring: correcting those must not discard stored runs."""
     dropped: set[int] = set()
     lines = source.split("\n")
     if span := _block_span(source):
         dropped.update(range(span[0], span[1] + 1))
-    if (tree := _parse(source)) and ast.get_docstring(tree) is not None:
+    if (tree := parse(source)) and ast.get_docstring(tree) is not None:
         last = tree.body[0].end_lineno or 0
         if len(tree.body) == 1 or tree.body[1].lineno > last:
             dropped.update(range(tree.body[0].lineno - 1, last))
     return "\n".join(line for index, line in enumerate(lines) if index not in dropped).strip()
-
-
-def _top_level_imports(source: str) -> set[str]:
-    names: list[str | None] = []
-    for node in ast.walk(_parse(source) or ast.Pass()):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            names.append(node.module)
-    return {name.partition(".")[0] for name in names if name}
-
-
-def neighbours(path: Path, source: str) -> dict[str, str]:
-    """The sources of the modules beside the script that it imports, directly or not."""
-    folder = path.resolve().parent
-    found: dict[str, str] = {}
-    pending, seen = _top_level_imports(source), set()
-    while pending:
-        seen.add(top := min(pending))
-        for file in [folder / f"{top}.py", *sorted((folder / top).rglob("*.py"))]:
-            if len(found) < MAX_NEIGHBOURS and file.is_file():
-                with contextlib.suppress(UsageError):
-                    found[str(file.relative_to(folder))] = text = read_source(file)
-                    pending |= _top_level_imports(text)
-        pending -= seen
-    return found
-
-
-def imported_modules(path: Path, source: str) -> set[str]:
-    return set().union(*map(_top_level_imports, (source, *neighbours(path, source).values())))
-
-
-def fingerprint(path: Path, source: str) -> str:
-    """Changes when the script's code does, or that of a neighbour which it imports."""
-    return digest(
-        _code_of(source), {name: digest(text) for name, text in neighbours(path, source).items()}
-    )

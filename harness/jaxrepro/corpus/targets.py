@@ -1,19 +1,26 @@
-"""A target is the thing that runs: a corpus reproducer, a user's script, or a shell command."""
+"""A target is the thing that runs: a reproducer, or a user's program in one of its forms."""
 
 import difflib
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from jaxrepro import paths
+from jaxrepro.corpus.bug_report import read_bug_report
+from jaxrepro.corpus.document import Document
 from jaxrepro.corpus.facts import FOUNDING, Facts
+from jaxrepro.corpus.imports import fingerprint
 from jaxrepro.corpus.metadata import read_facts
-from jaxrepro.corpus.source import fingerprint, read_source
+from jaxrepro.corpus.notebook import read_notebook
+from jaxrepro.corpus.source import does_something, is_mere_data, read_source
 from jaxrepro.errors import UsageError
 from jaxrepro.hashing import digest
 
 Origin = Literal["corpus", "timing", "script", "command"]
+MODULE_PREFIX = "-m "
+_WITH_BLOCKS = re.compile(r"(.+\.(?:md|markdown))#(\d{1,4}(?:,\d{1,4})*)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,28 @@ class Target:
     path: Path | None = None
     command: str | None = None
     typed: str | None = None  # the path as the user gave it, which the script sees in sys.argv
+    module: str | None = None  # to run with -m
+    document: Document | None = None  # what was taken from `path`, if that is no script
+
+    @property
+    def is_notebook(self) -> bool:
+        return bool(self.document and self.document.is_notebook)
+
+    @property
+    def has_fingerprint(self) -> bool:
+        """Whether a change to the program is seen, so that its stored runs may be used again."""
+        return self.path is not None
+
+    @property
+    def source(self) -> str | None:
+        """The code to show, where it starts in one file of the user's."""
+        if self.document:
+            return self.document.text
+        stem = (self.module or "").replace(".", "/")
+        endings = (".py", "/__main__.py") if stem else ()
+        places = (Path(top, stem + ending) for top in (".", "src") for ending in endings)
+        file = self.path or next(filter(os.path.isfile, places), None)
+        return read_source(file) if file else None
 
     @property
     def is_ours(self) -> bool:
@@ -64,18 +93,53 @@ def command_target(command: str) -> Target:
     return Target("command", "command", digest(command, str(Path.cwd())), command=command)
 
 
+def _module_target(module: str) -> Target:
+    if module.endswith(".py") or not re.fullmatch(r"[\w-]+(\.[\w-]+)*", module):
+        raise UsageError(
+            f"-m {module} is not the name of a module.",
+            "Write it with dots, like -m pkg.train, or name a script without -m.",
+        )
+    return Target(f"python -m {module}", "script", digest(module, str(Path.cwd())), module=module)
+
+
+def _document_target(path: Path, document: Document) -> Target:
+    mark = digest(fingerprint(path, document.text), document.cells)
+    return Target(
+        path.name, "script", mark, document.facts, path.absolute(), None, str(path), None, document
+    )
+
+
+def _users_file(path: Path) -> Target:
+    suffix = path.suffix.lower()
+    if suffix == ".ipynb":
+        return _document_target(path, read_notebook(path))
+    if suffix in (".md", ".markdown"):
+        return _document_target(path, read_bug_report(path))
+    source = read_source(path)
+    is_named_so = suffix in (".py", ".pyw") or re.match(r"#!.*(python|uv run)", source)
+    if is_mere_data(source) or not (is_named_so or does_something(source)):
+        raise UsageError(
+            f"{path} is not a Python script, a notebook (.ipynb) or a bug report (.md).",
+            "If it is one, give it that ending. For any other program, use --command.",
+        )
+    return load_script(path, "script")
+
+
 def find_target(text: str) -> Target:
+    if text.startswith(MODULE_PREFIX):
+        return _module_target(text.removeprefix(MODULE_PREFIX).strip())
+    if (blocks := _WITH_BLOCKS.fullmatch(text)) and not os.path.exists(text):
+        numbers = list(map(int, blocks[2].split(",")))
+        return _document_target(path := Path(blocks[1]), read_bug_report(path, numbers))
     timings = _scripts_in(paths.timings_dir())
     corpus = timings | corpus_files()
     path = corpus.get(text, Path(text))
     if os.path.isfile(path):
         if corpus.get(path.stem) != path.resolve():
-            return load_script(path, "script")
+            return _users_file(path)
         return load_script(path, "timing" if path.stem in timings else "corpus")
     if text and os.path.exists(path):
-        raise UsageError(
-            f"{text} is not a regular file.", "Name a script, or use --command for anything else."
-        )
+        raise UsageError(f"{text} is not a regular file.", "Name a script, or use -m or --command.")
     close = [name for name in corpus if text and text in name] or difflib.get_close_matches(
         path.stem, corpus, n=3
     )

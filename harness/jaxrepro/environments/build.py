@@ -3,9 +3,9 @@
 import contextlib
 import json
 import os
-import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,15 +13,16 @@ from typing import Any
 from packaging.utils import canonicalize_name
 
 from jaxrepro.environments.environment import Environment, installed_packages
-from jaxrepro.environments.pythons import find_python
-from jaxrepro.environments.spec import EnvSpec
+from jaxrepro.environments.pythons import Python, acceptable_minors, find_python
+from jaxrepro.environments.resolve import Resolver, Settings, as_project, date_options, with_more
+from jaxrepro.environments.spec import SLOW_TO_BUILD, EnvSpec
 from jaxrepro.errors import CannotInstall
-from jaxrepro.processes.indexes import default_in
 from jaxrepro.processes.supervised import run_tool
 from jaxrepro.processes.uv import uv
 from jaxrepro.releases.table import PINNED_PYTHON
 
 MANIFEST = "jaxrepro.json"
+MAX_LENDERS = 4
 
 
 def _uv_settings(spec: EnvSpec) -> dict[str, Any]:
@@ -32,39 +33,48 @@ def _uv_settings(spec: EnvSpec) -> dict[str, Any]:
     return settings
 
 
-def _date_options(spec: EnvSpec, settings: dict[str, Any]) -> list[str]:
-    if not spec.cutoff:
-        return []
-    options = ["--exclude-newer", spec.cutoff]
+def _date_options(spec: EnvSpec, settings: Settings) -> list[str]:
     # A package with a source of its own has no history on PyPI, and often no upload time.
-    for name in (*spec.past_cutoff, *settings.get("sources", ())):
-        options += ["--exclude-newer-package", f"{name}=false"]
-    return options
+    return date_options(spec.cutoff, (*spec.past_cutoff, *settings.get("sources", ())))
 
 
 @contextlib.contextmanager
-def _requirement_arguments(
-    requirements: Sequence[str], settings: dict[str, Any]
-) -> Iterator[list[str]]:
-    """uv takes sources and overrides only from a project, so with any settings this makes one."""
+def _requirement_arguments(requirements: Sequence[str], settings: Settings) -> Iterator[list[str]]:
     if not settings:
         yield ["--", *requirements]
         return
-    import tomlkit
+    with as_project(requirements, settings) as (file, options):
+        yield [*options, "--requirements", str(file)]
 
-    project = {"name": "script", "version": "0", "dependencies": list(requirements)}
-    with tempfile.TemporaryDirectory(prefix="jaxrepro-") as folder:
-        file = Path(folder, "pyproject.toml")
-        file.write_text(tomlkit.dumps({"project": project, "tool": {"uv": settings}}), "utf-8")
-        own_default = ["--default-index", index] if (index := default_in(settings)) else []
-        yield ["--directory", folder, *own_default, "--requirements", str(file)]
+
+def _with_held_versions(spec: EnvSpec, stop: threading.Event | None) -> tuple[Python, EnvSpec]:
+    """Resolve it, keeping the user's Python and versions where they can be kept."""
+    settings = with_more(_uv_settings(spec), {"no-build-package": list(SLOW_TO_BUILD)})
+    own_rule = f"{spec.python},=={spec.held_python}.*"
+    rules = [own_rule] * bool(spec.held_python and acceptable_minors(own_rule)) + [spec.python]
+    dated = _date_options(spec, settings)
+    *attempts, last = ((rule, options) for rule in rules for options in (dated, []))
+
+    def attempt(rule: str, options: list[str]) -> tuple[Python, EnvSpec]:
+        resolver = Resolver(find_python(rule, stop), settings, f"install {spec.title}", stop)
+        pins = resolver.resolve(spec.requirements, *options, preferred=spec.held).values()
+        table = with_more(
+            settings, {"constraint-dependencies": [str(p) for p in pins if not p.url]}
+        )
+        return resolver.python, replace(spec, cutoff=None, uv_table=json.dumps(table))
+
+    for each in attempts:
+        with contextlib.suppress(CannotInstall):
+            return attempt(*each)
+    return attempt(*last)
 
 
 def _install(spec: EnvSpec, python_minor: str, install: Callable[..., None]) -> None:
-    if spec.pins and python_minor == PINNED_PYTHON:
-        install("--no-deps", "--", *spec.pins)
-        return
     settings = _uv_settings(spec)
+    if spec.pins and (python_minor == PINNED_PYTHON or not spec.cutoff):
+        with _requirement_arguments(spec.pins, settings) as arguments:
+            install("--no-deps", *arguments)
+        return
     try:
         with _requirement_arguments(spec.requirements, settings) as arguments:
             install(*_date_options(spec, settings), *arguments)
@@ -120,21 +130,40 @@ def compile_bytecode(
     run_tool([python, "-I", *compile_all, folder], stop=stop, scratch=scratch)
 
 
+def _lenders(folder: Path, python: str, others: Sequence[Path]) -> Iterator[Path]:
+    """The few environments that together hold most of the same packages."""
+    held = {}
+    for other in others:
+        with contextlib.suppress(OSError, ValueError, KeyError):
+            manifest = json.loads((other / MANIFEST).read_text())
+            if manifest["python"] == python:
+                held[other] = manifest["packages"].items()
+    wanted = set(installed_packages(folder).items())
+    for _ in range(MAX_LENDERS):
+        best = max(held, key=lambda other: len(wanted & held[other]), default=None)
+        if best is None or not wanted & held[best]:
+            return
+        wanted -= held[best]
+        yield best
+
+
 def _borrow_bytecode(sibling: Path, folder: Path) -> None:
     """Compiling is most of a build, and uv links the very same source files into both."""
     for compiled in sibling.glob("lib/**/__pycache__/*.pyc"):
         ours, source = folder / compiled.relative_to(sibling), compiled.name.partition(".")[0]
         with contextlib.suppress(OSError):
-            if (compiled.parents[1] / f"{source}.py").samefile(ours.parents[1] / f"{source}.py"):
+            if (ours.parents[1] / f"{source}.py").samefile(compiled.parents[1] / f"{source}.py"):
                 ours.parent.mkdir(exist_ok=True)
                 ours.hardlink_to(compiled)
 
 
 def build(
-    spec: EnvSpec, folder: Path, stop: threading.Event | None, siblings: Sequence[Path] = ()
+    spec: EnvSpec, folder: Path, stop: threading.Event | None, others: Sequence[Path] = ()
 ) -> None:
     """The result is relocatable, so that the caller can rename it into place when it is whole."""
-    python = find_python(spec.python, stop)
+    python, spec = (
+        _with_held_versions(spec, stop) if spec.held else (find_python(spec.python, stop), spec)
+    )
     interpreter = folder / "bin/python"
 
     def call_uv(*words: str | Path) -> None:
@@ -144,7 +173,7 @@ def build(
     if spec.requirements:
         _install(spec, python.minor, partial(call_uv, "pip", "install", "--python", interpreter))
         _check_jax(spec, folder)
-    for sibling in siblings:
+    for sibling in _lenders(folder, python.version, others):
         with contextlib.suppress(OSError):  # it may be evicted meanwhile
             _borrow_bytecode(sibling, folder)
     compile_bytecode(interpreter, folder / "lib", stop, scratch=folder)
@@ -163,7 +192,8 @@ def open_built(folder: Path) -> Environment | None:
         manifest = json.loads((folder / MANIFEST).read_text())
         python, packages = folder / "bin/python", manifest["packages"]
         if python.exists() and installed_packages(folder) == packages:
-            return Environment(python, folder, manifest["python"], packages, managed=True)
+            search_path = tuple(folder.glob("lib/python*/site-packages"))
+            return Environment(python, folder, manifest["python"], packages, True, search_path)
     except (OSError, ValueError, KeyError):
         pass
     return None

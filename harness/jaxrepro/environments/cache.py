@@ -75,13 +75,6 @@ def lease(
         yield environment
 
 
-def _siblings(spec: EnvSpec) -> list[Path]:
-    """Those that share most files with it: one of its release, and the latest with its extras."""
-    extras = spec.title.partition(" with ")[2]
-    alike = [each.path for each in cached() if each.title.partition(" with ")[2] == extras]
-    return [*_folder("").glob(f"jax-{spec.jax}-*")][:1] + alike[-1:]
-
-
 def _build_once(
     spec: EnvSpec, stop: threading.Event | None, on_build: Callable[[EnvSpec], None]
 ) -> Environment:
@@ -93,7 +86,7 @@ def _build_once(
         with claim_cores(alone=False, stop=stop):
             try:
                 _discard(spec.name)
-                build(spec, workshop, stop, _siblings(spec))
+                build(spec, workshop, stop, [each.path for each in reversed(cached())])
                 folder.parent.mkdir(exist_ok=True)
                 workshop.rename(folder)
             except OSError as error:

@@ -12,7 +12,7 @@ import shutil
 import tempfile
 import threading
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -20,9 +20,11 @@ from packaging.utils import canonicalize_name
 
 from jaxrepro import paths
 from jaxrepro.environments.environment import Environment
+from jaxrepro.environments.inventory import applies
 from jaxrepro.environments.pythons import find_python
 from jaxrepro.errors import CannotInstall, UsageError
 from jaxrepro.hashing import digest
+from jaxrepro.private_folder import PrivateFolder
 from jaxrepro.processes.uv import uv
 
 _PATH_AND_EXTRAS = re.compile(r"(.*?)(?:\[([\w.,\s-]*)\])?", re.DOTALL)
@@ -40,6 +42,19 @@ class Project:
     wheel: Path
     content: str  # a hash of the wheel's files
     requirements: tuple[str, ...]
+    files: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Carried:
+    """What the user's program takes along to a release."""
+
+    requirements: tuple[str, ...] = ()
+    held: dict[str, str] = field(default_factory=dict)  # versions to keep where they can be
+    projects: tuple[Project, ...] = ()
+    folders: tuple[Path, ...] = ()  # of the projects' sources, so that their lines are the user's
+    own_code: str = ""  # a hash of those sources
+    uv_table: str = ""
 
 
 def names_a_path(text: str) -> bool:
@@ -48,15 +63,12 @@ def names_a_path(text: str) -> bool:
     return not has_url and (text.startswith((".", "~")) or "/" in text or text.endswith(".whl"))
 
 
-def _needed(name: str, stated: list[Requirement], extras: set[str], python: str) -> tuple[str, ...]:
-    facts = {"python_full_version": python, "python_version": python.rpartition(".")[0]}
+def needed_by(
+    name: str, stated: list[Requirement], extras: set[str], python: str
+) -> tuple[str, ...]:
+    """Without markers, and with the project's own extras unfolded."""
     while True:
-        chosen = [
-            each
-            for each in stated
-            if not each.marker
-            or any(each.marker.evaluate(facts | {"extra": extra}) for extra in ("", *extras))
-        ]
+        chosen = [each for each in stated if applies(each, python, extras)]
         own = [each for each in chosen if canonicalize_name(each.name) == name]
         if not (more := {extra for each in own for extra in each.extras} - extras):
             break
@@ -90,7 +102,13 @@ def _read_wheel(typed: str, wheel: Path, extras: set[str], python: str) -> Proje
         kept.parent.mkdir(parents=True, exist_ok=True)
         Path(shutil.copy(wheel, kept.with_suffix(f".{os.getpid()}"))).replace(kept)
     return Project(
-        typed, name, facts["Version"], kept, content, _needed(name, stated, extras, python)
+        typed,
+        name,
+        facts["Version"],
+        kept,
+        content,
+        needed_by(name, stated, extras, python),
+        tuple(files),
     )
 
 
@@ -109,6 +127,8 @@ def build_project(typed: str) -> Project:
     if is_wheel:
         return _read_wheel(typed, path, extras, python.version)
     with tempfile.TemporaryDirectory(prefix="jaxrepro-") as out:
+        # A build leaves build/ and egg-info where it runs.
+        copy = PrivateFolder.copy_of(path.resolve(), Path(out).resolve()).path
         try:
             uv(
                 "build",
@@ -118,11 +138,13 @@ def build_project(typed: str) -> Project:
                 python.path,
                 "-o",
                 out,
-                path,
+                copy,
                 doing=f"build {typed}",
             )
         except CannotInstall as failure:
-            raise BrokenProject(failure.cause, "See that `pip wheel` can build it.") from None
+            raise BrokenProject(
+                failure.cause.replace(str(copy), str(path)), "See that `pip wheel` can build it."
+            ) from None
         return _read_wheel(typed, next(Path(out).glob("*.whl")), extras, python.version)
 
 

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import urllib.parse
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +18,13 @@ from jaxrepro.hashing import digest
 from jaxrepro.releases.table import PINNED_PYTHON, Build
 
 # Accelerator plugins only work with the jaxlib that they were built beside.
-_PLUGIN = re.compile(r"jax-(cuda|rocm)\d+-(plugin|pjrt)")
+PLUGIN = re.compile(r"jax-(cuda|rocm)\d+-(plugin|pjrt)")
+# jax is built against these, and they would take many minutes to build from source.
+SLOW_TO_BUILD = ("numpy", "scipy", "ml-dtypes")
+
+
+def moves_with_jax(name: str) -> bool:
+    return name in ("jax", "jaxlib") or bool(PLUGIN.fullmatch(name))
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,8 @@ class EnvSpec:
     # If the requirements have no solution as of the cutoff: solve as of today, within these.
     fallback_pins: tuple[str, ...] = ()
     uv_table: str = ""  # the script's [tool.uv], as JSON
+    held: tuple[str, ...] = ()  # the user's versions, to keep where the requirements allow
+    held_python: str = ""
     extras: tuple[str, ...] = field(default=(), compare=False)  # for messages
 
     @cached_property
@@ -46,7 +54,7 @@ class EnvSpec:
             self.pins,
             *self.wheel_stamps,
             *self.fallback_pins,
-            *filter(None, [self.uv_table]),
+            *filter(None, [self.uv_table, self.held, self.held_python]),
         )
         return f"jax-{self.jax}-{wanted[:8]}" if self.jax else f"no-jax-{wanted[:8]}"
 
@@ -84,8 +92,27 @@ def _is_met(requirement: Requirement, pins: dict[str, str]) -> bool:
     return plain and pin is not None and pin in requirement.specifier
 
 
+def _exact_spec(build: Build) -> EnvSpec:
+    names = sorted(build.pins, key=lambda name: (name != "jax", name != "jaxlib", name))
+    pins = tuple(map(build.requirement, names))
+    stamps = tuple(_stamp(url) for url in build.sources.values() if url.startswith("file:"))
+    return EnvSpec(
+        build.version,
+        build.jaxlib,
+        f"=={build.exact_python}.*",
+        pins,
+        None,
+        pins,
+        wheel_stamps=stamps,
+        uv_table=build.uv_table,
+        extras=(build.variant,),
+    )
+
+
 def spec_for(release: Build | None, packages: Iterable[str] = (), python: str = "") -> EnvSpec:
     """The release always decides jax and jaxlib, whatever versions `packages` ask of them."""
+    if release and release.exact_python:
+        return _exact_spec(release)
     wanted = [parse_requirement(text) for text in packages]
     if release is None:
         texts = tuple(sorted(map(str, wanted)))
@@ -97,7 +124,7 @@ def spec_for(release: Build | None, packages: Iterable[str] = (), python: str = 
         name = canonicalize_name(requirement.name)
         if name == "jax":
             jax_extras |= requirement.extras - {"cpu"}
-        elif _PLUGIN.fullmatch(name) and not requirement.specifier:
+        elif PLUGIN.fullmatch(name) and not requirement.specifier:
             extra.append(Requirement(f"{requirement}=={release.jaxlib}"))
         elif name != "jaxlib" and not _is_met(requirement, release.pins):
             extra.append(requirement)
@@ -137,6 +164,25 @@ def with_uv_table(spec: EnvSpec, uv_table: str) -> EnvSpec:
     paths = (Path(source["path"]) for source in sources if "path" in source)
     stamps = tuple(_stamp(path.as_uri()) for path in paths if path.is_file())
     return replace(spec, uv_table=uv_table, pins=(), wheel_stamps=spec.wheel_stamps + stamps)
+
+
+def holding(spec: EnvSpec, release: Build, versions: Mapping[str, str]) -> EnvSpec:
+    """The spec, with the user's `versions` wherever they can stay. One may be that of "python"."""
+    held = {name: version for name, version in versions.items() if not moves_with_jax(name)}
+    python, majors = held.pop("python", ""), (v.get("numpy", "")[:1] for v in (held, release.pins))
+    # Nothing declares it, but a jaxlib cannot load a later major version of numpy.
+    if next(majors) > next(majors):
+        held = {name: version for name, version in held.items() if name not in release.pins}
+    changes_nothing = spec.pins and all(held.get(n, v) == v for n, v in release.pins.items())
+    if (changes_nothing or not held) and python in ("", PINNED_PYTHON):
+        return spec
+    return replace(
+        spec,
+        pins=(),
+        held=tuple(f"{name}=={version}" for name, version in sorted((release.pins | held).items())),
+        held_python=python,
+        past_cutoff=tuple(sorted({*spec.past_cutoff, *held})),
+    )
 
 
 def _python_rule(of_release: str, of_script: str) -> str:

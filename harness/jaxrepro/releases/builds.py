@@ -19,27 +19,17 @@ def accepts_jaxlib(release: Build, jaxlib: str) -> bool:
     return oldest <= given <= own
 
 
-def _taking(release: Build, donor: Build, names: set[str], variant: str) -> Build:
-    sources = {name: url for name, url in release.sources.items() if name not in names}
-    return replace(
-        release,
-        pins=release.pins | {name: donor.pins[name] for name in names},
-        sources=sources | {name: url for name, url in donor.sources.items() if name in names},
-        xla=donor.xla,
-        variant=variant,
-    )
-
-
 def with_jaxlib(release: Build, donor: Build) -> Build:
     if release.requirement("jaxlib") == donor.requirement("jaxlib"):
         return release
-    return _taking(release, donor, {"jaxlib"}, f"jaxlib {donor.jaxlib}")
-
-
-def with_pins_of(release: Build, donor: Build) -> Build:
-    """The donor's environment, with nothing changed but jax."""
-    mixed = _taking(release, donor, donor.pins.keys() - {"jax"}, f"the packages of {donor.label}")
-    return replace(mixed, uploaded=donor.uploaded)
+    sources = {name: url for name, url in release.sources.items() if name != "jaxlib"}
+    return replace(
+        release,
+        pins=release.pins | {"jaxlib": donor.jaxlib},
+        sources=sources | {name: url for name, url in donor.sources.items() if name == "jaxlib"},
+        xla=donor.xla,
+        variant=f"jaxlib {donor.jaxlib}",
+    )
 
 
 def at_commit(release: Build, checkout: Checkout, commit: str) -> Build:

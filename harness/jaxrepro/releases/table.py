@@ -19,7 +19,7 @@ _STORED = ("version", "uploaded", "requires_python", "min_jaxlib", "xla", "pins"
 
 @dataclass(frozen=True)
 class Build:
-    """A jax that can be installed: a release, a wheel, a mixed pair, or a commit's Python."""
+    """A jax that can be installed: a release, a wheel, a mixed pair, a commit, or a lock file's."""
 
     version: str
     uploaded: str
@@ -32,6 +32,8 @@ class Build:
     named: str = ""
     sources: dict[str, str] = field(default_factory=dict)  # package -> the URL of its wheel
     commit: tuple[Path, str] | None = None  # a clone and a commit whose jax/ replaces jax
+    exact_python: str = ""  # with it, the pins are a whole environment, and nothing is resolved
+    uv_table: str = ""  # where those pins come from, as JSON
 
     @property
     def label(self) -> str:

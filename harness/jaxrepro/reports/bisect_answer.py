@@ -7,6 +7,7 @@ from typing import Any
 
 from jaxrepro.bisect.answer import Answer, Change, requirement
 from jaxrepro.reports import markdown as md
+from jaxrepro.reports.culprits import culprit_json, culprit_words, gap_lines, removal_lines
 from jaxrepro.reports.details import stack_lines
 from jaxrepro.reports.terminal import plural
 from jaxrepro.runner.scrub import Scrubber, printable
@@ -33,16 +34,39 @@ def spans(labels: Sequence[str], answer: Answer) -> str:
     return ", ".join(run[0] if len(run) == 1 else f"{run[0]}..{run[-1]}" for run in runs)
 
 
+def _sentence(words: str) -> str:
+    return words[:1].upper() + words[1:] if words.startswith(("broke", "fixed", "remov")) else words
+
+
+def _headline_between(answer: Answer, good: str, bad: str) -> str:
+    if causes := [each for each in answer.packages if each.direction == "broke"]:
+        return _sentence(culprit_words(causes))
+    return {
+        "never_fails": f"It never failed on {bad}",
+        "always_fails": f"It fails on both {good} and {bad}",
+        "no_change": f"No change in {answer.metric or 'the outputs'} from {good} to {bad}",
+        "untestable": f"No package could be named between {good} and {bad}",
+    }.get(answer.status, "Not finished; no package has been named yet")
+
+
+def _edge_words(change: Change, package: str) -> str:
+    if change.other_packages:
+        return f"{culprit_words(change.packages)} (not {package})"
+    others = (f"{each.package} {each.after}" for each in change.packages if not each.is_jax)
+    together = "".join(f" together with {each}" for each in others)
+    if change.gap or change.left_out:
+        ends = f"{change.before.label} and {change.after.label}"
+        return f"{change.direction} between {package} {ends}{together}"
+    return f"{change.direction} in {package} {change.after.label}{together}"
+
+
 def headline(answer: Answer) -> str:
+    if answer.between:
+        return _headline_between(answer, *answer.between)
     package = answer.package
     first, last = answer.rows[0].build.label, answer.rows[-1].build.label
     where = f"from {package} {first} to {last}"
-    edges = [
-        f"{change.direction} between {package} {change.before.label} and {change.after.label}"
-        if change.gap or change.left_out
-        else f"{change.direction} in {package} {change.after.label}"
-        for change in answer.changes
-    ]
+    edges = [_edge_words(change, package) for change in answer.changes]
     tested = "every build that can be tested" if answer.labels("other") else "every build"
     never = "No such failure" if answer.other_failures else "It never failed"
     bad = spans(answer.labels("bad"), answer)
@@ -50,7 +74,7 @@ def headline(answer: Answer) -> str:
         f"bad so far: {bad}" if bad else "no release has been called bad yet"
     )
     return {
-        "found": ", ".join(edges).capitalize(),
+        "found": _sentence(", ".join(edges)),
         "never_fails": f"{never} {where}",
         "always_fails": f"It fails on {tested} {where}",
         "no_change": f"No change in {answer.metric} {where}"
@@ -67,7 +91,11 @@ def change_lines(change: Change, answer: Answer) -> Iterator[str]:
         before, after = (format_value(answer.metric, level) for level in change.levels)
         low, high = change.interval
         yield f"  - {before} → {after}: {change.ratio:.3g}x (interval {low:.3g}x to {high:.3g}x)."
-    if change.gap:
+    yield from (f"  - {md.plain(line)}" for line in removal_lines(change))
+    if change.other_packages:
+        yield f"  - {md.plain(_sentence(culprit_words(change.packages)))}."
+        yield from (f"  - {md.plain(line)}" for line in gap_lines(change.packages))
+    if change.gap and not answer.between:
         labels = spans([build.label for build in change.gap], answer)
         yield f"  - A gap: {labels} could not be called good or bad, so the change may be there."
     if change.left_out:
@@ -91,6 +119,8 @@ def change_lines(change: Change, answer: Answer) -> Iterator[str]:
 
 
 def evidence_table(answer: Answer) -> str:
+    if not answer.rows:
+        return ""
     rows = [[answer.package, "verdict", "runs"]]
     for (state, evidence), group in groupby(answer.rows, lambda row: (row.state, row.evidence)):
         verdict = "neither" if state == "other" else state
@@ -116,6 +146,7 @@ def answer_markdown(answer: Answer, name: str, command: str) -> str:
     parts.append(
         "\n".join(line for change in answer.changes for line in change_lines(change, answer))
     )
+    parts += map(md.plain, gap_lines(answer.packages))
     if line := requirement(answer):
         parts.append(f"To avoid it: {md.code(line)}")
     parts.append(evidence_table(answer))
@@ -161,6 +192,8 @@ def change_json(change: Change) -> dict[str, Any]:
         "link": change.blame.link if change.blame else None,
         "commit": culprit.commits[0] if culprit and len(culprit.commits) == 1 else None,
         "culprit": asdict(culprit) if culprit else None,
+        "culprits": list(map(culprit_json, change.packages)),
+        "removed": change.removal and asdict(change.removal),
     }
 
 
@@ -171,6 +204,7 @@ def answer_json(answer: Answer) -> dict[str, Any]:
         "runs": answer.runs,
         "reused": answer.reused,
         "changes": [change_json(change) for change in answer.changes],
+        "culprits": list(map(culprit_json, answer.culprits)),
         "signature": answer.signature,
         "failure_rate": answer.failure_rate,
         "metric": answer.metric,

@@ -62,18 +62,22 @@ class Strip:
             self._err.print(event.text, style="dim")
         if not isinstance(event, Done | NotRun):
             return
-        if not self._current:
-            self._err.print(f"ran on {event.job.environment.jax}", style="dim")
-            return
-        answer, build = self._current(), event.job.installation
-        assert isinstance(build, Build)
         result = event.record if isinstance(event, Done) else event.trouble
-        what = WholeRun().describe(result)
+        what, build = WholeRun().describe(result), event.job.installation
+        if not self._current:
+            self._err.print(f"{build.label if build else ''}: {what}", style="dim")
+            return
+        answer = self._current()
+        assert isinstance(build, Build)
         if answer.metric and (value := value_in(result, answer.metric)) is not None:
             what = format_value(answer.metric, value)
         elif answer.output and what == "pass":
             what = next((row.evidence for row in answer.rows if row.build == build), "exited 0")
-        where = f"{build.version} + {build.variant}" if build.variant else build.label
+        where = (
+            f"{build.version} + {build.variant}"
+            if build.variant and not build.exact_python
+            else build.label
+        )
         if self._err.is_terminal:
             self._err.print(f"{where}: {what}")
             self._live.update(strip_of(answer), refresh=True)

@@ -3,12 +3,16 @@
 from dataclasses import asdict
 from typing import Any
 
+from jaxrepro.bisect.answer import requirement
+from jaxrepro.corpus.notebook import split_cell_file
 from jaxrepro.reports import triage_text as text
 from jaxrepro.reports.bisect_answer import change_json
+from jaxrepro.reports.culprits import culprit_json
 from jaxrepro.reports.upgrade_text import INTERVAL_CONFIDENCE, users_line
 from jaxrepro.runner.scrub import Scrubber
 from jaxrepro.triage.case import Case
 from jaxrepro.upgrade.findings import Findings
+from jaxrepro.verdict.stacks import Frame
 
 
 def _comparison(case: Case, found: Findings) -> dict[str, Any]:
@@ -39,6 +43,11 @@ def _comparison(case: Case, found: Findings) -> dict[str, Any]:
     }
 
 
+def _place(line: Frame) -> dict[str, Any]:
+    file, cell = split_cell_file(line["file"])
+    return {"file": file, "line": line["line"]} | ({"cell": cell} if cell else {})
+
+
 def triage_json(case: Case) -> dict[str, Any]:
     (older, newer), line, found = case.nearest_good(), users_line(case), case.upgrade
     run = case.failure or (
@@ -48,7 +57,7 @@ def triage_json(case: Case) -> dict[str, Any]:
         "run": run,
         "summary": text.what_happens(case),
         "symptom": found.symptom if found else case.scene and case.scene.outcome,
-        "line": line and {"file": line["file"], "line": line["line"]},
+        "line": line and _place(line),
         **(_comparison(case, found) if found else {}),
         "runs": len(case.runs),
         "failures": case.failures,
@@ -57,6 +66,8 @@ def triage_json(case: Case) -> dict[str, Any]:
         "module": case.module,
         "known": [match.target.name for match in case.known],
         "changes": list(map(change_json, case.releases.changes)) if case.releases else [],
+        "culprits": list(map(culprit_json, case.releases.culprits)) if case.releases else [],
+        "requirement": case.releases and requirement(case.releases),
         "nearest_good": {"older": older, "newer": newer},
         "workarounds": [trial.workaround.line for trial in case.cures],
         "tried": {t.workaround.name: t.result for t in case.trials if t.result != "not tried"},

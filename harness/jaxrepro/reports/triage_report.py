@@ -107,7 +107,7 @@ def report_markdown(case: Case, command: str) -> str:
     room = min(GITHUB_LIMIT - len("\n\n".join(parts)) - 500, MAX_MODULE)
     if case.upgrade and case.upgrade.module and room > 1000:
         module = _clipped(scrub.source(case.upgrade.module), room, "mlir")
-        parts.insert(-4, _folded(f"The module on jax {case.upgrade.bad}", module))
+        parts.insert(-4, _folded(f"The module on jax {case.runs[0]['jax']}", module))
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from jaxrepro.bisect.answer import requirement
 from jaxrepro.endings import Outcome
 from jaxrepro.reports import upgrade_text
 from jaxrepro.reports.bisect_answer import ONLY_THE_STATUS, headline
+from jaxrepro.reports.culprits import culprit_words, gap_lines, removal_lines
 from jaxrepro.reports.details import native_lines, stack_lines
 from jaxrepro.reports.terminal import plural
 from jaxrepro.triage.case import Case
@@ -66,9 +68,19 @@ def known_lines(case: Case) -> Iterator[str]:
 def release_lines(case: Case) -> Iterator[str]:
     if case.releases:
         yield f"{headline(case.releases)}."
+        yield from (line for change in case.releases.changes for line in removal_lines(change))
+        yield from gap_lines(
+            [c for c in case.releases.culprits if case.releases.between or not c.is_jax]
+        )
+        names_another = any(not each.is_jax for each in case.releases.culprits)
+        if (case.releases.between or names_another) and (line := requirement(case.releases)):
+            yield f"To avoid it: {line}"
+        if cures := [each for each in case.releases.packages if each.direction == "fixed"]:
+            constraints = " ".join(filter(None, (each.constraint for each in cures)))
+            yield f"With jax as it is, {culprit_words(cures)}: {constraints}"
         if left_out := sum(len(change.left_out) for change in case.releases.changes):
             yield f"The list left out {plural(left_out, 'release')} in between."
-        if not case.releases.is_answered and case.scene:
+        if not (case.releases.is_answered or case.releases.between) and case.scene:
             yield f"It failed in the run above, on jax {case.scene.jax}."
         older, newer = case.nearest_good()
         if older or newer:

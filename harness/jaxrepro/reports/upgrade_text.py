@@ -37,9 +37,10 @@ def growth_words(growth: Growth) -> str:
 
 
 def headline(found: Findings) -> str:
-    both = f"on jax {found.bad}, against {found.good}"
+    on = "on jax" if found.are_releases else "on"
+    both = f"{on} {found.bad}, against {found.good}"
     if found.symptom is None:
-        alike = f"It behaves alike on jax {found.good} and {found.bad}."
+        alike = f"It behaves alike {on} {found.good} and {found.bad}."
         return alike if found.are_alike else f"There is no verdict {both}."
     if found.symptom.is_silent:
         what = {Symptom.OUTPUT: "Changed output", Symptom.SLOWDOWN: "A slowdown"}
@@ -91,7 +92,8 @@ def cause_lines(case: Case, found: Findings) -> Iterator[str]:
         yield from _both(found, found.computation.shown)
         if ruling := found.ruling:
             right = found.good if ruling.right == "good" else found.bad
-            yield f"{right} is right: run {ruling.how}, the line gives its value on both releases."
+            both = "both releases" if found.are_releases else "both sides"
+            yield f"{right} is right: run {ruling.how}, the line gives its value on {both}."
         else:
             yield "Running it eagerly, unoptimised or in float64 does not show which is right."
     elif found.symptom is Symptom.OUTPUT:

@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from jaxrepro import paths
 from jaxrepro.runner import procfs
 from jaxrepro.runner.job import Job
 
@@ -30,6 +31,7 @@ COLLECTORS = (
     "time_limits",
     "feeds",
     "settings",
+    "imports",
 )
 _MAX_LOG = 4 * 2**20
 
@@ -41,6 +43,7 @@ def with_hook(variables: Mapping[str, str], folder: Path, job: Job) -> dict[str,
         PYTHONPATH=os.pathsep.join(search_path),
         JAXREPRO_RUN_DIR=str(folder),
         JAXREPRO_COLLECTORS=" ".join((*COLLECTORS, *job.collectors)),
+        JAXREPRO_BYTECODE=str(paths.bytecode_dir()),
         JAXREPRO_DUMP_SIGNAL=str(DUMP_SIGNAL),
         JAXREPRO_TRACER=str(os.getpid()),
         JAXREPRO_OPTIONS=ascii(job.config.options),

@@ -10,8 +10,8 @@ from packaging.version import Version
 from jaxrepro.corpus.facts import Config, OptionValue
 from jaxrepro.corpus.targets import Target
 from jaxrepro.environments.environment import Environment
-from jaxrepro.environments.project import Project
-from jaxrepro.environments.spec import EnvSpec, spec_for, with_uv_table
+from jaxrepro.environments.project import Carried, Project
+from jaxrepro.environments.spec import SLOW_TO_BUILD, EnvSpec, holding, spec_for, with_uv_table
 from jaxrepro.hashing import digest
 from jaxrepro.machine import instruction_limit, this_machine, total_memory
 from jaxrepro.processor import FIRST_JAXLIB_WITH_MAX_ISA
@@ -47,6 +47,7 @@ class Overrides:
     waits_while_advancing: bool = False
     collectors: tuple[str, ...] = ()  # of the start-up hook, beyond those of every run
     without: tuple[str, ...] = ()  # flags, variables and options of the program's to leave out
+    carried: Carried = field(default_factory=Carried)
 
     def applied_to(self, config: Config) -> Config:
         return replace(
@@ -110,7 +111,8 @@ class Job:
     def collectors(self) -> tuple[str, ...]:
         """Those of the start-up hook that only some runs have."""
         wanted = {
-            "running_test": self.target.command,
+            "running_test": self.target.command or self.target.module,
+            "bytecode": not self.target.is_ours,
             "hazards": "JAXREPRO_GUARD" in self.config.env,
             "compiling": self.look_closely and not self.overrides.collectors,
             "own_settings": self.look_closely or self.overrides.without,
@@ -156,7 +158,25 @@ class Job:
 
     @property
     def packages(self) -> tuple[str, ...]:
-        return self.target.facts.dependencies + self.config.packages
+        return self.target.facts.dependencies + self.config.packages + self.carried.requirements
+
+    @property
+    def carried(self) -> Carried:
+        """The user's own environment has it all already."""
+        return self.overrides.carried if isinstance(self.installation, Build) else Carried()
+
+    @property
+    def projects(self) -> tuple[Project, ...]:
+        return self.overrides.projects + self.carried.projects
+
+    @property
+    def uv_table(self) -> str:
+        return self.target.facts.uv_table or self.overrides.carried.uv_table
+
+    @property
+    def of_its_day(self) -> "Job":
+        """With the packages of the release's day, in place of the user's versions."""
+        return self.with_overrides(carried=replace(self.overrides.carried, held={}))
 
     @property
     def commit(self) -> tuple[Path, str] | None:
@@ -167,12 +187,17 @@ class Job:
         if isinstance(self.installation, Environment):
             return self.installation
         spec = spec_for(self.installation, self.packages, self.target.facts.python)
-        spec = with_uv_table(spec, self.target.facts.uv_table)
-        if not (self.overrides.projects and self.installation) or spec.pins:
+        if self.installation and self.installation.exact_python:
+            return spec
+        spec = with_uv_table(spec, self.uv_table)
+        if self.installation and self.carried.held:
+            spec = holding(spec, self.installation, self.carried.held)
+        is_a_projects = self.projects or self.carried.requirements
+        if not (is_a_projects and self.installation) or spec.pins or spec.held:
             return spec
         # A project of today may need packages that are younger than an old release. Those that
         # jax is built against stay as they were.
-        held = (name for name in ("numpy", "scipy", "ml-dtypes") if name in self.installation.pins)
+        held = (name for name in SLOW_TO_BUILD if name in self.installation.pins)
         return replace(spec, fallback_pins=tuple(map(self.installation.requirement, held)))
 
     @cached_property
@@ -180,7 +205,7 @@ class Job:
         """Equal for jobs that are the same experiment, limits aside."""
         experiment = (self.target.name, self.config.name, recipe(self.target, self.config))
         commit = self.commit[1:] if self.commit else ()
-        projects = (project.content for project in self.overrides.projects)
+        projects = (project.content for project in self.projects)
         settings = inherited_settings(self.target, self.shell)
         return digest(
             experiment,
@@ -188,6 +213,7 @@ class Job:
             settings,
             *commit,
             *projects,
+            *filter(None, [self.carried.own_code]),
             *self.overrides.xla_flags,
             *self.overrides.collectors,
             *(f"without {name}" for name in self.overrides.without),

@@ -1,6 +1,7 @@
 """How a job is started: its command line, its folder and its variables."""
 
 import contextlib
+import json
 import os
 import re
 import shlex
@@ -9,15 +10,17 @@ import threading
 from dataclasses import dataclass
 from pathlib import Path
 
+from jaxrepro.corpus.notebook import cell_file
 from jaxrepro.environments.build import compile_bytecode
 from jaxrepro.environments.environment import Environment
 from jaxrepro.environments.project import unpack
+from jaxrepro.private_folder import PrivateFolder
 from jaxrepro.releases.checkout import Checkout
 from jaxrepro.runner.hook import HOOK_DIR
 from jaxrepro.runner.job import Job
-from jaxrepro.runner.private_folder import PrivateFolder
 from jaxrepro.runner.variables import child_variables
 
+_RUN_DOCUMENT = "_jaxrepro_hook.run_document"
 _PYTHON_NAME = re.compile(r"python[\d.]*")
 _SHIM = """#!/bin/sh
 case "$PYTHONPATH" in {ours}*) ;; *) PYTHONPATH={ours}${{PYTHONPATH:+:$PYTHONPATH}} ;; esac
@@ -34,15 +37,25 @@ class Launch:
     private: PrivateFolder | None
 
 
-def _argv(job: Job, environment: Environment, private: PrivateFolder | None) -> list[str]:
-    target = job.target
+def _argv(
+    job: Job, environment: Environment, private: PrivateFolder | None, scratch: Path
+) -> list[str]:
+    target, python = job.target, str(environment.python)
+    if target.module:
+        return [python, "-m", target.module, *job.config.args]
+    if (document := target.document) and target.path:
+        cells = [(cell_file(target.path, c), c.source, c.may_raise) for c in document.cells]
+        (file := scratch / "cells.json").write_text(
+            json.dumps({"is_notebook": document.is_notebook, "cells": cells})
+        )
+        return [python, "-m", _RUN_DOCUMENT, str(file), target.name, *job.config.args]
     if target.command is not None:
         with_args = f'{target.command} "$@"' if job.config.args else target.command
         return ["/bin/sh", "-c", with_args, "sh", *job.config.args]
     script = str(target.path if target.is_ours else target.typed or target.path)
     if private and target.path and not target.is_ours:
         script = str(private.place_of(target.path)).removeprefix(f"{private.path}/")
-    return [str(environment.python), "--", script, *job.config.args]
+    return [python, "--", script, *job.config.args]
 
 
 def _overlay(job: Job, environment: Environment, scratch: Path, stop: threading.Event) -> Path:
@@ -51,7 +64,7 @@ def _overlay(job: Job, environment: Environment, scratch: Path, stop: threading.
     (tree := scratch / "overlay/site-packages").mkdir(parents=True)
     if job.commit:
         Checkout(job.commit[0]).export(job.commit[1], tree)
-    for project in job.overrides.projects:
+    for project in job.projects:
         unpack(project, environment, tree, stop)
     if job.alone:
         compile_bytecode(environment.python, tree, stop)
@@ -103,12 +116,19 @@ def prepare(job: Job, environment: Environment, scratch: Path, stop: threading.E
             "JAXREPRO_USERS_FOLDER": str(private.original or ""),
         }
     lasting_path = [HOOK_DIR]
-    if job.commit or job.overrides.projects:
+    if job.commit or job.projects or job.carried.folders:
         tree = _overlay(job, environment, scratch, stop)
-        for name, folder in (("PYTHONPATH", tree), ("PATH", tree / "bin")):
-            variables[name] = os.pathsep.join(filter(None, (str(folder), variables.get(name))))
-        lasting_path.append(tree)
+        added = [*(private.place_of(f) if private else f for f in job.carried.folders), tree]
+        for name, folders in (("PYTHONPATH", added), ("PATH", [tree / "bin"])):
+            parts = *map(str, folders), variables.get(name)
+            variables[name] = os.pathsep.join(filter(None, parts))
+        lasting_path += added
+    if job.target.is_notebook and job.target.path:
+        cwd = (private.place_of(job.target.path) if private else job.target.path).parent
+        # pip must change no environment, however a cell comes to call it.
+        ours = {"IPYTHONDIR": str(scratch / "ipython"), "PIP_DRY_RUN": "1", "PWD": str(cwd)}
+        variables = {"MPLBACKEND": "Agg"} | variables | ours
     if job.target.command:
         shims = _write_shims(job.target.command, variables["PATH"], lasting_path, scratch)
         variables["PATH"] = f"{shims}{os.pathsep}{variables['PATH']}"
-    return Launch(_argv(job, environment, private), cwd, variables, private)
+    return Launch(_argv(job, environment, private, scratch), cwd, variables, private)

@@ -1,5 +1,6 @@
-"""Put into a record what the collectors of a triage saw."""
+"""Put into a record what the collectors saw."""
 
+import sys
 from collections import defaultdict
 
 from jaxrepro.endings import Kind
@@ -8,6 +9,7 @@ from jaxrepro.runner.record import Cost, Record
 from jaxrepro.runner.scrub import Scrubber
 
 MAX_COSTS = 40
+_OF_START_UP = {"sitecustomize", "usercustomize"}
 
 
 def told(logs: list[ProcessLog], kind: str) -> dict[str, str]:
@@ -40,6 +42,8 @@ def _largest(costs: list[Cost], scrub: Scrubber) -> list[Cost]:
 
 
 def add_observations(record: Record, logs: list[ProcessLog], scrub: Scrubber) -> None:
+    imported = {name for log in logs for name, found in told([log], "import").items() if found}
+    record["imports"] = sorted(map(scrub.text, imported - sys.stdlib_module_names - _OF_START_UP))
     if costs := [cost for log in logs for cost in log.facts.get("costs", ())]:
         record["costs"] = _largest(costs, scrub)
     if settings := told(logs, "setting"):

@@ -68,6 +68,7 @@ class Record(TypedDict):
     stacks: list[Stack]
     output: str
     starved_s: NotRequired[float]
+    imports: NotRequired[list[str]]  # top-level modules, but for the standard library's
     tests: NotRequired[list[str]]  # pytest's, that hung, crashed or failed
     stuck_at: NotRequired[Frame]  # the user's line at which a hang stands still
     advancing: NotRequired[bool]  # it still was, when the timeout ended it

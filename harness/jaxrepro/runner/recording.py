@@ -53,7 +53,11 @@ def shareable_flags(added: Overrides, scrub: Scrubber) -> list[str]:
 
 
 def shareable_target(target: Target, scrub: Scrubber) -> str:
-    return target.name if target.is_ours else scrub.text(target.command or str(target.path))
+    return (
+        target.name
+        if target.is_ours
+        else scrub.text(target.command or str(target.path or target.name))
+    )
 
 
 def _variant(job: Job, verdict: Verdict, scrub: Scrubber) -> str:
@@ -93,7 +97,7 @@ def new_record(
     target, config = job.target, job.config
     verdict = Verdict(verdict.outcome, verdict.kind, scrub.text(verdict.message).strip())
     versions = environment or job.environment
-    projects = {project.name: project.version for project in job.overrides.projects}
+    projects = {project.name: project.version for project in job.projects}
     return Record(
         format=FORMAT,
         id=os.urandom(6).hex(),

@@ -15,7 +15,7 @@ from jaxrepro.endings import Kind, Outcome
 from jaxrepro.environments.cache import lease
 from jaxrepro.environments.environment import Environment
 from jaxrepro.environments.pythons import NoPython
-from jaxrepro.environments.spec import EnvSpec
+from jaxrepro.environments.spec import EnvSpec, spec_for
 from jaxrepro.errors import Interrupted, from_os_error
 from jaxrepro.processes.supervised import SupervisedProcess
 from jaxrepro.runner.applicability import reason_to_skip
@@ -60,11 +60,17 @@ def run_job(
             environment = job.environment
             if isinstance(environment, EnvSpec):
                 environment = held.enter_context(lease(environment, stop, on_build))
+            probe = probe or Probe()
+            if job.target.is_notebook and "ipython" not in environment.packages:
+                spec = spec_for(None, ["ipython"], f"=={environment.python_minor}.*")
+                lender = held.enter_context(lease(spec, stop, on_build))
+                lent = {"JAXREPRO_IPYTHON": str(lender.search_path[0])}
+                probe = replace(probe, variables=probe.variables | lent)
             claim = seat.taken if seat else partial(claim_machine, alone=job.alone)
             held.enter_context(claim(gpu=job.may_use_gpu, stop=stop))
             scratch = Path(tempfile.mkdtemp(prefix="jaxrepro-")).resolve()
             held.callback(shutil.rmtree, scratch, ignore_errors=True)
-            return _run_in(job, environment, scratch, stop, probe or Probe(), seat)
+            return _run_in(job, environment, scratch, stop, probe, seat)
     except NoPython as missing:
         if job.target.is_ours and not job.target.facts.uses_jax:
             reason = f"{missing.cause} {missing.next_step}"
@@ -119,7 +125,7 @@ def _run_in(
     check_that_it_counts(job, environment, remains, scratch)
 
     folder_labels = {environment.prefix: "<env>"} if environment.managed else {}
-    if users_folder := launch.cwd if launch.private else job.folder:
+    if users_folder := launch.private.path if launch.private else job.folder:
         folder_labels[users_folder] = "."
     folder_labels |= {
         scratch: "<tmp>",

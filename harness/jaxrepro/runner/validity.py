@@ -1,6 +1,7 @@
 """Refuse to record a run whose result is not that of the job as it was stated."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from jaxrepro.runner.job import Job
 from jaxrepro.units import MIB
 
 _COMMAND_NOT_FOUND = 127
+# What Python itself says, with no traceback.
+_NO_MODULE = re.compile(r".*/python[\d.]*: ((?:No module named|Error while finding module) .*)")
 _NEARLY_FULL = 16 * MIB
 
 
@@ -30,6 +33,11 @@ def check_that_it_counts(
         raise UsageError(
             f"The command could not be started: {remains.output.strip()[-200:]}",
             "Add the package that provides it with --with.",
+        )
+    if job.target.module and remains.status == 1 and (missing := _NO_MODULE.match(remains.output)):
+        raise UsageError(
+            f"-m {job.target.module} cannot be started: {missing[1]}",
+            "Run from the folder that holds the package, or add it with --with.",
         )
     if job.needs_the_hook and (remains.watched.had_unhooked_jax or not remains.logs):
         raise OutOfReach(

@@ -89,7 +89,7 @@ class _Watcher:
             self._sample() if procfs.available() else 0.0, watched.waited_s - before_s
         )
         self._advance.note_output(self._process.last_output_at)
-        if self._job.target.command:
+        if "running_test" in self._job.collectors:
             before, self._test_changed = self._test_changed, last_test_change(self._logs_folder)
             if self._test_changed != before:
                 self.timeout.restart(time.monotonic())

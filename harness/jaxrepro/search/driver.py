@@ -38,6 +38,14 @@ def _experiment(job: Job) -> _Experiment:
     return job.key, job.alone, job.twin
 
 
+def _interest_of(searches: Sequence[Search[Any]]) -> _Interested:
+    interested: _Interested = defaultdict(list)
+    for search in searches:
+        for index, job in enumerate(search.axis):
+            interested[_experiment(job)].append((search, index))
+    return interested
+
+
 @dataclass
 class Driver:
     executor: Executor
@@ -61,20 +69,17 @@ class Driver:
 
     def run(self, *searches: Search[Any], on_result: Callable[[], None] = lambda: None) -> None:
         """Until all are finished. Each also hears of the runs that the others ask for."""
-        interested: _Interested = defaultdict(list)
         for search in searches:
             self.recall(search)
-            for index, job in enumerate(search.axis):
-                interested[_experiment(job)].append((search, index))
         try:
-            while self._schedule(searches, interested):
+            while self._schedule(searches, interested := _interest_of(searches)):
                 if ended := self._wait():
                     self._take(ended, interested)
                     on_result()
         except (OutOfBudget, KeyboardInterrupt):
             for ended in self._stop():  # a run that finished meanwhile still counts
                 if isinstance(ended, Done) and ended.task in self._flying:
-                    self._take(ended, interested)
+                    self._take(ended, _interest_of(searches))
             raise
         finally:
             self._stop()
@@ -213,7 +218,7 @@ class Driver:
             result = type(trouble)(scrubber_for(job).text(trouble.cause), trouble.next_step)
         else:
             return
-        self._known[_experiment(job)].append(result)
+        self._known.setdefault(_experiment(job), []).append(result)
         for search, index in interested[_experiment(job)]:
             search.tell(index, result)
         self.listen(ended)

@@ -13,7 +13,7 @@ from jaxrepro.endings import Kind
 from jaxrepro.errors import JaxreproError
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.record import Record, describe, timed_out
-from jaxrepro.search.oracles.base import Oracle, Result
+from jaxrepro.search.oracles.base import Oracle, Result, passed
 from jaxrepro.search.oracles.failure import failure_in
 from jaxrepro.search.strategies.base import Reading, Strategy
 from jaxrepro.stats.passes import passes_needed
@@ -38,9 +38,14 @@ class Search(Generic[S]):
         oracle: Oracle[Any],
         new_strategy: Callable[["Search[S]"], S],
         serial: bool = False,
+        gives_way: bool = False,
     ) -> None:
-        """The strategy is made anew whenever the readings so far change."""
-        self.axis, self.notes = axis, list[str]()
+        """The strategy is made anew whenever the readings so far change.
+
+        With `gives_way`, a release that cannot be tested with the user's versions of other packages
+        gets those of its day instead.
+        """
+        self.axis, self.notes, self._gives_way = list(axis), list[str](), gives_way
         self._first_oracle, self._new_strategy = oracle, new_strategy
         self.is_serial = serial
         self.restart([[] for _ in axis])
@@ -53,6 +58,15 @@ class Search(Generic[S]):
             for result in self.results[index]:
                 self.oracle.learn(index, result)
         self._read_again()
+        self._give_way()
+
+    def _give_way(self) -> None:
+        for index, job in enumerate(self.axis) if self._gives_way else ():
+            results = self.results[index] if job.carried.held else []
+            readings = (Reading.GOOD if passed(r) else self.oracle.read(index, r) for r in results)
+            if results and all(reading in (Reading.OTHER, None) for reading in readings):
+                self.axis[index], self.results[index] = job.of_its_day, []
+                return self.restart(self.results)
 
     def _read_again(self) -> None:
         self.strategy = self._new_strategy(self)
@@ -69,6 +83,7 @@ class Search(Generic[S]):
             self._read_again()
         else:
             self.strategy.tell(candidate, self.oracle.read(candidate, result))
+        self._give_way()
 
     def _has_shown_alone(self, run: Record, candidates: Iterable[int]) -> bool:
         alone = (other for i in candidates for other in self.records(i) if _ran_alone(other))

@@ -11,6 +11,7 @@ from jaxrepro.endings import Outcome
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.record import Record
 from jaxrepro.search.axes.workarounds import Reach
+from jaxrepro.search.oracles.failure import failure_in
 from jaxrepro.triage.cures import Trial
 from jaxrepro.triage.diagnosis import Diagnosis, Scene
 from jaxrepro.triage.known import Match
@@ -39,6 +40,20 @@ class Case:
     interrupted: bool = False
     log: str = ""  # the output of the run for the archive
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def missing_name(self) -> str | None:
+        """Of an API that the program uses, and that is not there."""
+        failure = self.failure and failure_in(self.failure)
+        return failure.missing_name if failure else None
+
+    @property
+    def is_another_packages(self) -> bool:
+        """Whether what broke it is known, and is not jax."""
+        causes = (
+            [c for c in self.releases.culprits if c.direction == "broke"] if self.releases else []
+        )
+        return bool(causes) and not any(cause.is_jax for cause in causes)
 
     @property
     def passes(self) -> int:
@@ -72,6 +87,8 @@ class Case:
         own = Version(self.runs[0]["jax"])
         older, newer = None, None
         for change in self.releases.changes:
+            if change.other_packages:
+                continue
             if change.direction == "broke" and Version(change.before.label) < own:
                 older = change.before.label
             elif change.direction == "fixed" and Version(change.after.label) > own:

@@ -1,5 +1,6 @@
 """Find a hang, crash, failed check or error, and look for its releases and cures."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,19 +9,19 @@ from itertools import pairwise
 from packaging.version import Version
 
 from jaxrepro.bisect.failures import edge_search, failure_answer
-from jaxrepro.environments.environment import Environment
 from jaxrepro.releases.table import Build
 from jaxrepro.runner.job import Job
 from jaxrepro.search.axes.workarounds import Workaround, workarounds_for
 from jaxrepro.search.driver import Driver
 from jaxrepro.search.oracles.failure import ThisFailure, failure_in
 from jaxrepro.search.search import Search
+from jaxrepro.search.strategies.base import Reading
 from jaxrepro.search.strategies.edges import Hints
 from jaxrepro.search.strategies.quota import Confirm
+from jaxrepro.search.tester import BuildTester
 from jaxrepro.stats.passes import DEFAULT_CONFIDENCE
 from jaxrepro.triage.case import Case
 from jaxrepro.triage.diagnosis import Scene, diagnose
-from jaxrepro.triage.script_dependencies import script_dependencies
 from jaxrepro.upgrade.searches import ReleaseSearch
 
 DEFAULT_REPEAT, SECONDS_FOR_REPEATS = 10, 60
@@ -50,6 +51,13 @@ def find_failure(case: Case, job: Job, repeat: int | None, driver: Driver) -> No
         case.notes.append("Its runs are long, so few were made; --repeat makes more.")
 
 
+def failure_tester(driver: Driver, job: Job, case: Case) -> BuildTester:
+    assert case.failure
+    oracle = ThisFailure(failure_in(case.failure))
+    failures = [oracle.read(0, run) for run in case.runs].count(Reading.BAD)
+    return BuildTester(driver, job, oracle, (failures, case.passes))
+
+
 def workarounds_for_failure(case: Case) -> list[Workaround]:
     assert case.failure
     known_cures = [cure for match in case.known for cure in match.cures]
@@ -66,17 +74,20 @@ def _known_edges(case: Case, builds: Sequence[Build]) -> Hints:
     return tuple((index, is_bad[index]) for pair in edges for index in pair)
 
 
+def _stated_removal(case: Case, builds: Sequence[Build]) -> Hints:
+    """For a while, jax's error says which release removed a name."""
+    said = re.search(
+        r"removed in JAX v(\d[\d.]*\d)", case.failure["message"] if case.failure else ""
+    )
+    named = (i for i, build in enumerate(builds) if said and i and build.version == said[1])
+    return tuple(hint for index in named for hint in ((index - 1, False), (index, True)))
+
+
 def over_failures(case: Case, job: Job, builds: Sequence[Build], driver: Driver) -> ReleaseSearch:
     assert case.failure and case.failure["jax"]
-    if isinstance(job.installation, Environment) and (
-        needed := script_dependencies(job.target, job.installation)
-    ):
-        job = job.with_overrides(packages=needed)
-        case.notes.append(f"Other releases ran with the {', '.join(needed)} of their day.")
     own = Version(case.failure["jax"])
     suspect = max((i for i, b in enumerate(builds) if Version(b.version) <= own), default=0)
     oracle = ThisFailure(failure_in(case.failure))
-    search = edge_search(
-        driver, job, builds, oracle, DEFAULT_CONFIDENCE, suspect, hints=_known_edges(case, builds)
-    )
+    hints = _known_edges(case, builds) or _stated_removal(case, builds)
+    search = edge_search(driver, job, builds, oracle, DEFAULT_CONFIDENCE, suspect, hints=hints)
     return search, partial(failure_answer, search, builds)

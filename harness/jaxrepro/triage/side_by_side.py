@@ -1,4 +1,4 @@
-"""Search for the releases and the cures at once, and announce each as soon as it is known."""
+"""Search for the releases and the cures at once, and announce the cures once they are known."""
 
 from typing import Any
 
@@ -43,7 +43,8 @@ def search_side_by_side(
                 case.releases = releases[1](None if releases[0].is_finished else "unfinished")
         for step in is_done:
             del untold[step]
-            announce(case, step)
+            if step != "releases":  # an edge may yet turn out to be another package's
+                announce(case, step)
 
     try:
         driver.run(*searches, on_result=tell)

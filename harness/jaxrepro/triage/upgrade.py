@@ -8,9 +8,12 @@ from packaging.version import Version
 from jaxrepro.bisect.answer import Blame, Change
 from jaxrepro.releases.table import Build
 from jaxrepro.search.axes.workarounds import Workaround, workarounds_for
-from jaxrepro.search.oracles.cost import CostIsBack
+from jaxrepro.search.oracles.cost import CostIsBack, ThisCost
+from jaxrepro.search.oracles.number import SideOfStep
+from jaxrepro.search.tester import BuildTester
 from jaxrepro.triage.case import Case
 from jaxrepro.triage.cures import SilentCureHunt
+from jaxrepro.triage.failure import failure_tester
 from jaxrepro.upgrade import symptom
 from jaxrepro.upgrade.candidates import old_defaults, passes_off
 from jaxrepro.upgrade.findings import Findings, Symptom
@@ -74,30 +77,50 @@ def silent_hunt(sides: Sides, case: Case, *, is_wanted: bool) -> SilentCureHunt:
     )
 
 
+def tester_for(sides: Sides, case: Case) -> BuildTester:
+    """One that reads any other build by the symptom."""
+    found = case.upgrade
+    assert found
+    if case.failure:
+        return failure_tester(sides.driver, sides.bad, case)
+    if found.symptom is Symptom.OUTPUT:
+        return BuildTester(sides.driver, *output_question(sides, found))
+    assert found.growth and found.growth_job
+    oracle = SideOfStep(ThisCost(found.growth.part), *found.growth.levels)
+    return BuildTester(sides.driver, found.growth_job, oracle)
+
+
 def changes_between(found: Findings, changes: Sequence[Change]) -> list[Change]:
+    if not found.are_releases:
+        return list(changes)
     low, high = sorted(map(Version, (found.good, found.bad)))
     return [
         c for c in changes if low <= Version(c.before.version) and Version(c.after.version) <= high
     ]
 
 
-def replay_the_change(sides: Sides, case: Case, ends: tuple[Build, Build]) -> None:
+def replay_the_change(sides: Sides, case: Case) -> None:
     """Between the neighbouring releases at which it changed, or else between the two sides."""
     found = case.upgrade
     assert found
+    change = next(
+        iter(changes_between(found, case.releases.changes if case.releases else [])), None
+    )
+    if case.missing_name or (change.other_packages if change else not found.are_releases):
+        return
     if not has_a_module(case):
         found.replayed = Blame(None, "replay cannot decide: it does not lie in one module")
         return
     if call := guilty_calls(sides, found)[1]:
         case.module, found.module = call.name, call.module_text()
-    change = next(
-        iter(changes_between(found, case.releases.changes if case.releases else [])), None
-    )
+    ends = [
+        job.installation for job in (sides.good, sides.bad) if isinstance(job.installation, Build)
+    ]
     old, new = (
         (change.before, change.after) if change else sorted(ends, key=lambda b: Version(b.version))
     )
     if change:
-        sides = sides.on(old, new) if change.direction == "broke" else sides.on(new, old)
+        sides = sides.on(*(change.held or (old, new))[:: 1 if change.direction == "broke" else -1])
     found.replayed = blame_by_replay(sides, found, old, new)
     if change and found.replayed.package:
         change.blame = found.replayed

@@ -39,6 +39,7 @@ class Findings:
     good: str
     bad: str
     tolerance: float
+    are_releases: bool = True  # or else environments, by the names that the user gave
     good_runs: list[Record] = field(default_factory=list)
     bad_runs: list[Record] = field(default_factory=list)
     symptom: Symptom | None = None

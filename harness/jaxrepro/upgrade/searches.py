@@ -61,5 +61,6 @@ def over_costs(sides: Sides, found: Findings, builds: Sequence[Build]) -> Releas
         over_builds(found.growth_job, builds),
         ThisCost(part),
         lambda _: Steps(DEFAULT_CONFIDENCE, middle, scan, paired=(ends[0], ends[-1])),
+        gives_way=True,
     )
     return search, lambda status: number_answer(search, builds, part.metric, status)

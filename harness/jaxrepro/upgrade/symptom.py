@@ -74,6 +74,12 @@ def _judge_endings(found: Findings) -> None:
 
 def first_runs(sides: Sides, found: Findings, repeat: int | None = None) -> tuple[Sides, bool]:
     """Returns the sides with timeouts that suit the program, and whether every run passed."""
+    if sides.good.carried.held and not passed(sides.driver.repeat(sides.timed()[:1])[0][0]):
+        found.notes.append(
+            f"It does not pass on {found.good} with your versions of the other packages, so each "
+            "release ran with those of its day."
+        )
+        sides = replace(sides, good=sides.good.of_its_day, bad=sides.bad.of_its_day)
     ((good,),) = sides.runs(sides.timed()[:1])
     if sides.bad.limits.waits_while_advancing:
         timeout_s = max(LEAST_TIMEOUT_S, round(TIMES_THE_GOOD_RUN * good["wall_s"]))

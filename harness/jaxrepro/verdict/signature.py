@@ -9,6 +9,7 @@ import re
 from dataclasses import dataclass
 
 from jaxrepro.endings import STANDSTILLS, Kind, Outcome
+from jaxrepro.verdict.missing_api import missing_name
 from jaxrepro.verdict.outcome import DURING_EXIT, Verdict
 from jaxrepro.verdict.stacks import (
     Frame,
@@ -48,8 +49,15 @@ class Failure:
     def __str__(self) -> str:
         return " | ".join(filter(None, (self.what, self.where, self.said)))
 
+    @property
+    def missing_name(self) -> str | None:
+        return missing_name(self.said) if self.what.startswith(Outcome.ERROR) else None
+
     def is_like(self, other: "Failure") -> bool:
         """Whether the two are one bug, allowing for a message that a release has reworded."""
+        # jax first explains a removal, and some releases later only lacks the name.
+        if self.missing_name and other.missing_name:
+            return (self.where, self.missing_name) == (other.where, other.missing_name)
         # Whether a standstill can be proved depends on the threads around it.
         same_standstill = self.where and {self.what, other.what} <= _STANDSTILLS
         if self.what != other.what and not same_standstill:

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from jaxrepro.bisect.answer import Answer, Row, Status
-from jaxrepro.bisect.below import look_below
+from jaxrepro.bisect.below import look_below, name_packages, tester_at
 from jaxrepro.bisect.failures import edge_search, failure_answer
 from jaxrepro.bisect.numbers import number_answer
 from jaxrepro.errors import UsageError
@@ -25,16 +26,20 @@ from jaxrepro.search.oracles.failure import GravestFailure
 from jaxrepro.search.oracles.number import ThisNumber
 from jaxrepro.search.search import Search
 from jaxrepro.search.strategies.steps import COARSE_SCAN, Steps, Threshold
+from jaxrepro.search.tester import BuildTester
 from jaxrepro.stats.passes import DEFAULT_CONFIDENCE
 from jaxrepro.sweep.executor import Notice
 from jaxrepro.sweep.judge import processor_shortfall
 from jaxrepro.upgrade import symptom
 from jaxrepro.upgrade.findings import Findings
-from jaxrepro.upgrade.searches import ReleaseSearch, over_outputs
+from jaxrepro.upgrade.searches import ReleaseSearch, output_question, over_outputs
 from jaxrepro.upgrade.sides import Sides
+from jaxrepro.workflows.bisect_environments import follow_failure, follow_number, name_culprits
+from jaxrepro.workflows.ends import Ends, names_a_release
 from jaxrepro.workflows.installations import candidate_builds
 from jaxrepro.workflows.one_target import OneTargetRequest
-from jaxrepro.workflows.request import Listener
+from jaxrepro.workflows.request import Listener, saying_to
+from jaxrepro.workflows.starting_point import carrying
 
 DEFAULT_MAX_RUNS = 1000
 FLOOR_MB = 2.0  # what an allocator's whims add or take
@@ -94,6 +99,12 @@ class BisectRequest(OneTargetRequest):
                 "Workers cannot use this machine's --checkout.", "Leave out --scheduler."
             )
 
+    def searching(self, listen: Listener) -> AbstractContextManager[Driver]:
+        reuse = self.target.has_fingerprint if self.reuse is None else self.reuse
+        budget = {"max_runs": self.max_runs, "max_seconds": self.max_time or math.inf}
+        # What a run printed and saved is kept only for a while.
+        return self.driver(listen, reuse=reuse and not self.outputs, **budget)
+
 
 def _range(request: BisectRequest) -> tuple[list[Build], int | None]:
     """The builds to search, and where the one that was given as bad is among them."""
@@ -118,13 +129,8 @@ class _NothingToFollow(Exception):
         self.answer = answer
 
 
-def _search_outputs(
-    request: BisectRequest, driver: Driver, job: Job, builds: list[Build], suspect: int | None
-) -> ReleaseSearch:
-    """The first difference between the two ends is followed. Unless told, the oldest is good."""
-    ends = (builds[-1], builds[0]) if suspect == 0 else (builds[0], builds[-1])
-    found = Findings(ends[0].label, ends[1].label, request.tolerance_or_default)
-    sides, have_passed = symptom.first_runs(Sides.of(driver, job, *ends, found.tolerance), found)
+def _compare_outputs(sides: Sides, found: Findings) -> Sides:
+    sides, have_passed = symptom.first_runs(sides, found)
     if not have_passed:
         failed = next(run for run in (*found.good_runs, *found.bad_runs) if not passed(run))
         raise UsageError(
@@ -134,12 +140,28 @@ def _search_outputs(
     symptom.compare_prints(sides := symptom.for_observing(sides, found), found)
     if not found.output:
         symptom.compare_computations(sides, found)
+    return sides
+
+
+def _search_outputs(
+    request: BisectRequest, driver: Driver, job: Job, builds: list[Build], suspect: int | None
+) -> ReleaseSearch:
+    """The first difference between the two ends is followed. Unless told, the oldest is good."""
+    ends = (builds[-1], builds[0]) if suspect == 0 else (builds[0], builds[-1])
+    found = Findings(ends[0].label, ends[1].label, request.tolerance_or_default)
+    sides = _compare_outputs(Sides.of(driver, job, *ends, found.tolerance), found)
     if found.output or found.computation:
         return over_outputs(sides, found, builds, request.confidence, request.thorough)
     rows = [
         Row(b, "good" if b in ends else "not run", "alike" * (b in ends), False) for b in builds
     ]
     raise _NothingToFollow(Answer("no_change", rows, notes=[*found.notes, found.what_was_compared]))
+
+
+def _steps(request: BisectRequest, candidates: int) -> Callable[[], Steps]:
+    floor = FLOOR_MB if (request.metric or "").endswith("_mb") else 0.0
+    scan = candidates if request.thorough else COARSE_SCAN
+    return partial(Steps, request.confidence, request.threshold, scan, floor)
 
 
 def _search(
@@ -149,10 +171,10 @@ def _search(
     if request.outputs:
         return _search_outputs(request, driver, job, builds, suspect)
     if metric := request.metric:
-        floor = FLOOR_MB if metric.endswith("_mb") else 0.0
-        scan = len(builds) if request.thorough else COARSE_SCAN
-        steps = partial(Steps, request.confidence, request.threshold, scan, floor)
-        search = Search(over_builds(job, builds), ThisNumber(metric), lambda _: steps())
+        steps = _steps(request, len(builds))
+        search = Search(
+            over_builds(job, builds), ThisNumber(metric), lambda _: steps(), gives_way=True
+        )
         return search, partial(
             number_answer, search, builds, metric, higher_is_better=request.higher_is_better
         )
@@ -161,20 +183,65 @@ def _search(
     return search, partial(failure_answer, search, builds)
 
 
+def _between_environments(
+    request: BisectRequest, driver: Driver, ends: Ends, answer: Answer
+) -> None:
+    bad = Job(request.target, ends.bad, request.chosen_config, ends.overrides, bool(request.metric))
+    good, followed = replace(bad, installation=ends.good), None
+    if request.outputs:
+        found = Findings(*ends.labels, request.tolerance_or_default, are_releases=False)
+        sides = _compare_outputs(Sides.of(driver, bad, ends.good, ends.bad, found.tolerance), found)
+        if found.output or found.computation:
+            job, oracle = output_question(sides, found)
+            answer.output = oracle.difference.where
+            followed = BuildTester(driver, job, oracle), [*found.good_runs, *found.bad_runs]
+        else:
+            answer.status, answer.notes = "no_change", [*found.notes, found.what_was_compared]
+    elif request.metric:
+        followed = follow_number(answer, driver, good, bad, _steps(request, 2))
+    else:
+        followed = follow_failure(answer, driver, good, bad, request.signature)
+    if followed:
+        followed = replace(followed[0], confidence=request.confidence), followed[1]
+        clone = Checkout.open(request.checkout) if request.checkout else None
+        name_culprits(answer, good, followed, clone, blames=request.blame)
+
+
+def _bisect_environments(request: BisectRequest, listen: Listener) -> Answer:
+    if request.jaxlib or request.source or request.scheduler is not None:
+        raise UsageError(
+            "Between two environments, --jaxlib, --builds and --scheduler cannot be used.",
+            "Leave them out, or give --good and --bad two releases.",
+        )
+    ends = request.open_ends(listen)
+    answer = Answer("unfinished", [], metric=request.metric, between=ends.labels)
+    with request.searching(listen) as driver:
+        try:
+            _between_environments(request, driver, ends, answer)
+        except OutOfBudget as why:
+            answer.notes.insert(0, _stopped_early(why))
+    answer.runs, answer.reused = driver.runs, driver.reused
+    return answer
+
+
+def _stopped_early(why: OutOfBudget) -> str:
+    return f"Stopped early: {why}. The same command with a larger budget goes on."
+
+
 def bisect(
     request: BisectRequest,
     listen: Listener,
     on_start: Callable[[Callable[[], Answer]], None] = lambda answer_so_far: None,
 ) -> Answer:
     """Out of budget, the answer holds what is known so far."""
+    if not all(end is None or names_a_release(end) for end in (request.good, request.bad)):
+        return _bisect_environments(request, listen)
     builds, suspect = _range(request)
     clone = Checkout.open(request.checkout) if request.checkout else None
-    job = Job(request.target, None, request.chosen_config, request.overrides, bool(request.metric))
-    reuse = request.target.command is None if request.reuse is None else request.reuse
-    budget = {"max_runs": request.max_runs, "max_seconds": request.max_time or math.inf}
+    overrides = carrying(request.target, request.overrides, saying_to(listen))
+    job = Job(request.target, None, request.chosen_config, overrides, bool(request.metric))
     answer_of: Callable[[Status | None], Answer] | None = None
-    # What a run printed and saved is kept only for a while.
-    with request.driver(listen, reuse=reuse and not request.outputs, **budget) as driver:
+    with request.searching(listen) as driver:
         try:
             search, answer_of = _search(request, driver, job, builds, suspect)
             driver.recall(search)
@@ -188,17 +255,16 @@ def bisect(
             driver.run(search)
             answer = answer_of(None)
             if request.blame:
-                answer.notes += look_below(
-                    driver, search, answer.changes, request.confidence, clone
-                )
+                answer.notes += name_packages(driver, search, answer.changes, request.confidence)
+                for change in answer.changes:
+                    tester = tester_at(driver, search, change, request.confidence)
+                    answer.notes += look_below(tester, change, clone)
         except _NothingToFollow as alike:
             answer = alike.answer
         except OutOfBudget as why:
             untried = Answer("unfinished", [Row(build, "not run", "", False) for build in builds])
             answer = answer_of("unfinished") if answer_of else untried
-            answer.notes.insert(
-                0, f"Stopped early: {why}. The same command with a larger budget goes on."
-            )
+            answer.notes.insert(0, _stopped_early(why))
     answer.package = "jaxlib" if request.jaxlib else "jax"
     answer.runs, answer.reused = driver.runs, driver.reused
     answer.notes += [] if request.metric or request.outputs else driver.patience.notes()

@@ -11,6 +11,7 @@ from jaxrepro.search.oracles.failure import ThisFailure
 from jaxrepro.search.search import Search
 from jaxrepro.search.strategies.base import Reading
 from jaxrepro.search.strategies.quota import Confirm
+from jaxrepro.workflows.moved import telling_what_moved
 from jaxrepro.workflows.one_target import OneTargetRequest
 from jaxrepro.workflows.request import Listener
 
@@ -44,11 +45,11 @@ class _StatedFailure(ThisFailure):
 
 
 def check(request: CheckRequest, listen: Listener) -> Checked:
-    job = request.job_in(request.version, request.python)
+    job = request.job_in(request.version, request.python, listen)
     oracle = _StatedFailure(picked=request.signature, config=job.stated)
     search = Search([job], oracle, lambda _: Confirm(1, lambda: request.repeat))
     with request.executor(
         request.writable_store(listen) if request.results else None, 1
     ) as executor:
-        Driver(executor, listen, tolerated=()).run(search)
+        Driver(executor, telling_what_moved(listen), tolerated=()).run(search)
     return Checked(search.strategy.readings[0][-1], search.records(0)[-1])

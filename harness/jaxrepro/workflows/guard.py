@@ -9,9 +9,10 @@ from jaxrepro.runner.job import Job
 from jaxrepro.runner.probe import Probe
 from jaxrepro.runner.record import Record
 from jaxrepro.search.driver import Driver
-from jaxrepro.workflows.installations import one_installation
+from jaxrepro.workflows.moved import what_had_to_move
 from jaxrepro.workflows.one_target import OneTargetRequest
-from jaxrepro.workflows.request import Listener
+from jaxrepro.workflows.request import Listener, saying_to
+from jaxrepro.workflows.starting_point import starting_point
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,12 +30,16 @@ class Hazards:
 
 
 def guard(request: GuardRequest, listen: Listener) -> Hazards:
-    overrides, logs = request.overrides, list[ProcessLog]()
+    say, logs = saying_to(listen), list[ProcessLog]()
+    installation, overrides = starting_point(
+        request.target, request.version, request.python, request.overrides, say
+    )
     env = overrides.env | {"JAXREPRO_GUARD": "strict" if request.strict else "on"}
-    installation = one_installation(request.version, request.python, overrides)
     job = Job(request.target, installation, request.chosen_config, replace(overrides, env=env))
     with request.executor(None) as executor:
         record = Driver(executor, listen).explain(job, Probe(on_logs=logs.extend))
+    if moved := what_had_to_move(job, record):
+        say(moved)
     if request.results:
         request.writable_store(listen).append(record)
     if problem := next(filter(None, (log.facts.get("cannot_guard") for log in logs)), None):

@@ -1,9 +1,6 @@
 """From --jax, --jaxlib, --builds and --python to the installations where jobs run."""
 
-import contextlib
-import shutil
-
-from jaxrepro.environments.environment import Environment, existing_environment
+from jaxrepro.environments.environment import existing_environment
 from jaxrepro.errors import UsageError
 from jaxrepro.releases.builds import over_jaxlibs
 from jaxrepro.releases.spec import select
@@ -46,26 +43,3 @@ def chosen_installations(
             "Install the package there yourself, or use --jax.",
         )
     return [existing_environment(python)]
-
-
-def _active_with_jax() -> Environment | None:
-    for name in ("python", "python3"):
-        with contextlib.suppress(UsageError):
-            if shutil.which(name) and (environment := existing_environment(name)).jax:
-                return environment
-    return None
-
-
-def one_installation(version: str | None, python: str | None, overrides: Overrides) -> Installation:
-    """By default the active Python if it has jax, and else the latest release."""
-    if (
-        version is None
-        and python is None
-        and not (overrides.packages or overrides.projects)
-        and (active := _active_with_jax())
-    ):
-        return active
-    installations = chosen_installations(version, python, overrides)
-    if len(installations) != 1:
-        raise UsageError(f"--jax {version} names several releases.", "Give one.")
-    return installations[0]

@@ -9,7 +9,9 @@ from jaxrepro.releases.table import Build
 from jaxrepro.search.driver import Driver
 from jaxrepro.sweep.plan import select_configs
 from jaxrepro.upgrade.timings import DEFAULT_MAX_TIME_S, measure_in_turns
-from jaxrepro.workflows.request import Listener, Request
+from jaxrepro.workflows.moved import telling_what_moved
+from jaxrepro.workflows.request import Listener, Request, saying_to
+from jaxrepro.workflows.starting_point import carrying
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +46,9 @@ def measure(request: MeasureRequest, listen: Listener) -> Comparison:
         request.include,
         named_by_user=bool(request.targets),
     ).chosen
+    overrides = request.overrides
+    if len(request.targets) == 1:
+        overrides = carrying(request.targets[0], overrides, saying_to(listen))
     with request.executor(request.writable_store(listen)) as executor:
-        driver = Driver(executor, listen, tolerated=(CannotRun,))
-        return measure_in_turns(driver, chosen, request.ends, request.overrides, request.max_time)
+        driver = Driver(executor, telling_what_moved(listen), tolerated=(CannotRun,))
+        return measure_in_turns(driver, chosen, request.ends, overrides, request.max_time)

@@ -9,8 +9,9 @@ from pathlib import Path
 from jaxrepro import paths
 from jaxrepro.claims.measure import measure
 from jaxrepro.corpus.draft import Draft
+from jaxrepro.corpus.imports import neighbours, top_level_imports
 from jaxrepro.corpus.metadata import read_facts
-from jaxrepro.corpus.source import docstring_of, imported_modules, neighbours, read_source
+from jaxrepro.corpus.source import docstring_of, read_source
 from jaxrepro.corpus.targets import Target, corpus_files, find_target, load_script
 from jaxrepro.errors import UsageError
 from jaxrepro.machine import this_machine
@@ -53,7 +54,8 @@ def _handover(given: str) -> Handover:
             )
         return handover
     target = find_target(given)
-    assert target.path
+    if not target.path or target.document:
+        raise UsageError(f"{given} is not a script.", "Save its code as a .py file, and name that.")
     source = read_source(target.path)
     if beside := neighbours(target.path, source):
         raise UsageError(
@@ -93,7 +95,7 @@ def _draft(request: NewRequest, handover: Handover, path: Path) -> Draft:
     stated = read_facts(path, handover.source)
     if not stated.uses_jax:
         raise UsageError("That script runs without jax.", "Write its metadata by hand.")
-    draft, imported = Draft(handover.source), imported_modules(path, handover.source)
+    draft, imported = Draft(handover.source), top_level_imports(handover.source)
     usual = [name for name in _IN_EVERY_ENVIRONMENT if name in imported]
     draft.depend_on([*usual, *handover.packages, *overrides.packages])
     title = request.title or stated.title or docstring_of(handover.source).partition("\n")[0]

@@ -13,8 +13,10 @@ from jaxrepro.machine import usable_cores
 from jaxrepro.runner.job import Job
 from jaxrepro.search.driver import Driver
 from jaxrepro.sweep.plan import select_configs
-from jaxrepro.workflows.installations import one_installation
-from jaxrepro.workflows.request import Listener, Request
+from jaxrepro.workflows.ends import Ends, open_ends
+from jaxrepro.workflows.moved import telling_what_moved
+from jaxrepro.workflows.request import Listener, Request, saying_to
+from jaxrepro.workflows.starting_point import starting_point
 
 MAX_RUNS_PER_CORE = 2
 
@@ -50,11 +52,20 @@ class OneTargetRequest(Request):
         cores = None if self.jobs or self.scheduler else usable_cores()
         slots = cores and MAX_RUNS_PER_CORE * cores
         with self.executor(self.writable_store(listen), slots) as executor:
-            yield Driver(executor, listen, learns_timeout=True, cores=cores, **settings)
+            yield Driver(
+                executor, telling_what_moved(listen), learns_timeout=True, cores=cores, **settings
+            )
 
-    def job_in(self, version: str | None, python: str | None) -> Job:
-        installation = one_installation(version, python, self.overrides)
-        uses_it = self.target.facts.uses_jax or python
-        return Job(
-            self.target, installation if uses_it else None, self.chosen_config, self.overrides
+    def job_in(self, version: str | None, python: str | None, listen: Listener) -> Job:
+        installation, overrides = starting_point(
+            self.target, version, python, self.overrides, saying_to(listen)
         )
+        uses_it = self.target.facts.uses_jax or python
+        return Job(self.target, installation if uses_it else None, self.chosen_config, overrides)
+
+    def open_ends(self, listen: Listener) -> Ends:
+        if self.good is None:
+            raise UsageError(
+                "A comparison needs both --good and --bad.", "Name where it worked with --good."
+            )
+        return open_ends(self.target, self.good, self.bad, self.overrides, saying_to(listen))

@@ -48,3 +48,7 @@ class Request:
 
         with connected(self.scheduler, store) as cluster:
             yield cluster
+
+
+def saying_to(listen: Listener) -> Callable[[str], None]:
+    return lambda text: listen(Notice(text))

@@ -4,16 +4,19 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from jaxrepro.corpus.facts import Config
 from jaxrepro.corpus.targets import Target, load_corpus, load_timings
 from jaxrepro.errors import Trouble, UsageError
+from jaxrepro.runner.job import Job
 from jaxrepro.sweep.executor import Done, Ended, Executor, NotRun, Task
 from jaxrepro.sweep.plan import founding_first, plan_jobs, select_configs, shard_of
 from jaxrepro.sweep.resume import Remainder, from_scratch, remainder
 from jaxrepro.workflows.installations import chosen_installations
-from jaxrepro.workflows.request import Listener, Request
+from jaxrepro.workflows.moved import telling_what_moved
+from jaxrepro.workflows.request import Listener, Request, saying_to
+from jaxrepro.workflows.starting_point import carrying, release_named_by
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +64,30 @@ def run_plan(executor: Executor, plan: Remainder, listen: Listener) -> Sweep:
     return answer
 
 
+def _planned(
+    request: SweepRequest, chosen: list[tuple[Target, Config]], listen: Listener
+) -> list[Job]:
+    spec = request.spec
+    if (spec, request.python, request.source) == (None, None, None):
+        named = [release_named_by(target) or "latest" for target in request.targets]
+        spec = ",".join(named) if set(named) - {"latest"} else None
+    installations = chosen_installations(
+        spec, request.python, request.overrides, request.jaxlib, request.source
+    )
+    own = {
+        id(target): carrying(target, request.overrides, saying_to(listen))
+        for target in request.targets
+        if request.python is None
+    }
+    planned = plan_jobs(
+        chosen, installations, request.overrides, request.repeat, alone=request.alone
+    )
+    carried = {
+        id(job): replace(job, overrides=own.get(id(job.target), job.overrides)) for job in planned
+    }
+    return [carried[id(job)] for job in planned]
+
+
 def sweep(
     request: SweepRequest,
     listen: Listener,
@@ -77,12 +104,7 @@ def sweep(
         request.include,
         named_by_user=bool(request.targets),
     )
-    installations = chosen_installations(
-        request.spec, request.python, request.overrides, request.jaxlib, request.source
-    )
-    planned = plan_jobs(
-        selection.chosen, installations, request.overrides, request.repeat, alone=request.alone
-    )
+    planned = _planned(request, selection.chosen, listen)
     rows = {(id(t), config.name): index for index, (t, config) in enumerate(selection.chosen)}
     order = {
         id(job): (rows[id(job.target), job.stated.name], index) for index, job in enumerate(planned)
@@ -95,7 +117,7 @@ def sweep(
     )
     on_plan(plan)
     with request.executor(store) as executor:
-        answer = run_plan(executor, plan, listen)
+        answer = run_plan(executor, plan, telling_what_moved(listen))
     answer.runs.sort(key=lambda run: order[id(run.job)])
     answer.left_out = selection.left_out
     return answer

@@ -1,30 +1,43 @@
 """Triage: find the symptom and look at it, then search for releases and cures side by side."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.version import Version
 
-from jaxrepro.bisect.below import look_below
-from jaxrepro.corpus.source import read_source
+from jaxrepro.bisect.answer import Answer
+from jaxrepro.bisect.below import look_below, name_packages, tester_at
+from jaxrepro.bisect.environments import search_packages
+from jaxrepro.culprits.newer import newer_library
+from jaxrepro.environments.environment import Environment
 from jaxrepro.errors import CannotRun, UsageError
-from jaxrepro.releases.spec import find_release, select
+from jaxrepro.releases.spec import select
 from jaxrepro.releases.table import Build, load_table
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.validity import OutOfReach
 from jaxrepro.search.driver import Driver, OutOfBudget
+from jaxrepro.search.tester import BuildTester
 from jaxrepro.triage import extra_runs, upgrade
 from jaxrepro.triage.case import Announce, Case
 from jaxrepro.triage.cures import CureHunt
-from jaxrepro.triage.failure import find_failure, over_failures, workarounds_for_failure
+from jaxrepro.triage.failure import (
+    failure_tester,
+    find_failure,
+    over_failures,
+    workarounds_for_failure,
+)
 from jaxrepro.triage.known import known_bugs
 from jaxrepro.triage.side_by_side import search_side_by_side
 from jaxrepro.upgrade import symptom
 from jaxrepro.upgrade.findings import Findings, Symptom
 from jaxrepro.upgrade.searches import ReleaseSearch, over_costs, over_outputs
 from jaxrepro.upgrade.sides import Sides
+from jaxrepro.workflows.ends import Ends
 from jaxrepro.workflows.one_target import OneTargetRequest
-from jaxrepro.workflows.request import Listener
+from jaxrepro.workflows.request import Listener, saying_to
+from jaxrepro.workflows.starting_point import packing_for
 
 DEFAULT_TIMEOUT_S = 60.0  # since the last visible advance
 DEFAULT_MAX_TIME_S = 900
@@ -42,28 +55,15 @@ class TriageRequest(OneTargetRequest):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if (self.good is None) != (self.bad is None) or (
-            self.good is None and self.tolerance is not None
-        ):
+        if self.good is None and (self.bad is not None or self.tolerance is not None):
             raise UsageError(
                 "A comparison needs both --good and --bad.",
-                "Name the release on which it worked, and the one on which it does not.",
+                "Name the release or the environment in which it worked with --good.",
             )
         if self.good is not None and (self.version or self.python):
             raise UsageError(
                 "--good and --bad already say where it runs.", "Leave out --jax and --python."
             )
-
-    @property
-    def ends(self) -> tuple[Build, Build] | None:
-        if self.good is None or self.bad is None:
-            return None
-        if not self.target.facts.uses_jax:
-            raise UsageError(f"{self.target.name} runs without jax.", "Leave out --good and --bad.")
-        good, bad = (find_release(load_table(), name) for name in (self.good, self.bad))
-        if good == bad:
-            raise UsageError(f"--good and --bad are both {good.version}.", "Name two releases.")
-        return good, bad
 
 
 @dataclass
@@ -80,49 +80,110 @@ class _Triage:
         self.announce(case, "where" if case.scene else "rate")
         if case.runs[0]["jax"]:
             case.environment_info = extra_runs.environment_info(self.driver, job)
-        if case.scene and (releases := self._follow_failure(job, None)) and case.releases:
-            case.notes += look_below(self.driver, releases[0], case.releases.changes)
+        if case.scene:
+            job = self._carrying(job)
+            with self._announcing_releases():
+                if releases := self._follow_failure(job, None):
+                    self._look_at_edges(releases, failure_tester(self.driver, job, case), None)
+
+    def _carrying(self, job: Job) -> Job:
+        """From the user's environment, now that a run has shown what it imports."""
+        is_users = isinstance(job.installation, Environment) and not job.target.is_ours
+        if not (is_users and self.builds and self.case.runs[0]["jax"]):
+            return job
+        assert isinstance(job.installation, Environment)
+        packing = packing_for(job.target, job.overrides, saying_to(self.driver.listen))
+        carried = packing.pack(job.installation, self.case.runs[0].get("imports", ()))
+        return job.with_overrides(carried=carried)
+
+    @contextmanager
+    def _announcing_releases(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            if self.case.releases:
+                self.announce(self.case, "releases")
 
     def _follow_failure(self, job: Job, sides: Sides | None) -> ReleaseSearch | None:
         case, driver = self.case, self.driver
         assert case.failure and case.scene
-        if is_jaxs := bool(sides) or not (case.diagnosis and case.diagnosis.users_own):
+        is_jaxs = bool(sides) or not (case.diagnosis and case.diagnosis.users_own)
+        # No flag brings back a name, or mends another package.
+        may_have_a_cure = is_jaxs and not (case.missing_name or case.is_another_packages)
+        if may_have_a_cure:
             case.known = known_bugs(case.scene)
             self.announce(case, "known")
-        else:
+        elif not is_jaxs:
             case.notes.append(
                 "The stacks do not point at JAX, so no other release or workaround was tried."
             )
-        tried = workarounds_for_failure(case) if is_jaxs and self.request.workarounds else []
-        if sides and self.request.workarounds:
-            tried = upgrade.more_workarounds(sides, case, tried)
+        tried = []
+        if may_have_a_cure and self.request.workarounds:
+            tried = workarounds_for_failure(case)
+            tried = upgrade.more_workarounds(sides, case, tried) if sides else tried
         hunt = CureHunt(job, case.failure, tried, self.request.repeat)
         driver.recall(hunt.cures)  # before stored runs are let in, so that a cure is shown afresh
-        driver.reuse = job.target.command is None and not sides  # a command has no fingerprint
+        driver.reuse = job.target.has_fingerprint and not sides
         has_releases = is_jaxs and self.builds and case.scene.jax
         releases = over_failures(case, job, self.builds, driver) if has_releases else None
         search_side_by_side(case, driver, hunt, releases, self.announce)
         return releases
 
     def _follow_silent_symptom(self, sides: Sides, found: Findings) -> ReleaseSearch | None:
-        # It is defined by the good side, so it is followed from there through the bad one.
-        good, is_upgrade = Version(found.good), Version(found.good) < Version(found.bad)
-        builds = [
-            b
-            for b in self.builds
-            if Version(b.version) == good or (Version(b.version) > good) == is_upgrade
-        ]
-        hunt = upgrade.silent_hunt(sides, self.case, is_wanted=self.request.workarounds)
-        over = over_outputs if found.symptom is Symptom.OUTPUT else over_costs
-        releases = over(sides, found, builds) if builds else None
+        releases, is_wanted = None, self.request.workarounds and not self.case.is_another_packages
+        hunt = upgrade.silent_hunt(sides, self.case, is_wanted=is_wanted)
+        if self.builds:
+            # It is defined by the good side, so it is followed from there through the bad one.
+            good, is_upgrade = Version(found.good), Version(found.good) < Version(found.bad)
+            builds = [
+                b
+                for b in self.builds
+                if Version(b.version) == good or (Version(b.version) > good) == is_upgrade
+            ]
+            over = over_outputs if found.symptom is Symptom.OUTPUT else over_costs
+            releases = over(sides, found, builds)
         search_side_by_side(self.case, self.driver, hunt, releases, self.announce)
         return releases
 
-    def of_two_sides(self, job: Job, ends: tuple[Build, Build]) -> None:
+    def _look_at_edges(
+        self, releases: ReleaseSearch, tester: BuildTester, sides: Sides | None
+    ) -> None:
+        case, search = self.case, releases[0]
+        assert case.releases
+        changes = case.releases.changes
+        case.notes += name_packages(self.driver, search, changes)
+        if sides and case.upgrade:
+            upgrade.replay_the_change(sides, case)
+            changes = upgrade.changes_between(case.upgrade, changes)
+        for change in changes:
+            case.notes += look_below(tester_at(self.driver, search, change), change)
+        self._try_newer_libraries(tester)
+
+    def _try_newer_libraries(self, tester: BuildTester) -> None:
+        case = self.case
+        assert case.releases
+        is_known = any(c.direction == "fixed" and not c.is_jax for c in case.releases.culprits)
+        if self.request.workarounds and not is_known and not case.is_another_packages:
+            found = newer_library(tester, case.runs)
+            case.releases.packages += found.changes
+            case.notes += found.notes
+
+    def _between_environments(self, sides: Sides, found: Findings) -> None:
+        case, tester = self.case, upgrade.tester_for(sides, self.case)
+        answer = case.releases = Answer("unfinished", [], between=(found.good, found.bad))
+        search_packages(answer, tester, sides.good, [*found.good_runs, *found.bad_runs])
+        case.notes += answer.notes
+        upgrade.replay_the_change(sides, case)
+        for change in answer.changes:
+            case.notes += look_below(tester, change)
+        self._try_newer_libraries(tester)
+
+    def _compare(self, job: Job, ends: Ends) -> Sides | None:
+        """Returns the sides, if there is a symptom."""
         case, driver, tolerance = self.case, self.driver, self.request.tolerance_or_default
-        found = case.upgrade = Findings(ends[0].version, ends[1].version, tolerance)
+        found = case.upgrade = Findings(*ends.labels, tolerance, ends.are_releases)
         driver.learns_timeout = False
-        sides = Sides.of(driver, job, *ends, tolerance)
+        sides = Sides.of(driver, job, ends.good, ends.bad, tolerance)
         try:
             sides, have_passed = symptom.first_runs(sides, found, self.request.repeat)
             if have_passed:
@@ -131,7 +192,11 @@ class _Triage:
             case.runs = found.bad_runs
             if found.good_runs:
                 self.announce(case, "symptom")
-        if not found.symptom:
+        return sides if found.symptom else None
+
+    def of_two_sides(self, job: Job, ends: Ends) -> None:
+        case, driver, sides = self.case, self.driver, self._compare(job, ends)
+        if not (sides and (found := case.upgrade) and found.symptom):
             return
         if not found.symptom.is_silent:
             driver.take_as_run(sides.bad, found.bad_runs)
@@ -140,30 +205,36 @@ class _Triage:
         case.environment_info = extra_runs.environment_info(driver, sides.bad)
         upgrade.explain(observing := symptom.for_observing(sides, found), found)
         self.announce(case, "cause")
-        if self.builds:
-            self.builds = [b for b in load_table().releases if b in (*self.builds, *ends)]
-        if found.symptom.is_silent:
-            releases = self._follow_silent_symptom(observing, found)
-        else:
-            driver.learns_timeout = True
-            releases = self._follow_failure(sides.bad, observing)
-        upgrade.replay_the_change(observing, case, ends)
-        if releases and case.releases:
-            case.notes += look_below(
-                driver, releases[0], upgrade.changes_between(found, case.releases.changes)
-            )
+        driver.learns_timeout = not found.symptom.is_silent
+        if self.builds and not ends.are_releases:
+            with self._announcing_releases():
+                self._between_environments(observing if found.symptom.is_silent else sides, found)
+        wanted = (*self.builds, ends.good, ends.bad) if self.builds and ends.are_releases else ()
+        self.builds = [build for build in load_table().releases if build in wanted]
+        with self._announcing_releases() if ends.are_releases else nullcontext():
+            if found.symptom.is_silent:
+                releases = self._follow_silent_symptom(observing, found)
+            else:
+                releases = self._follow_failure(sides.bad, observing)
+            if releases:
+                self._look_at_edges(releases, upgrade.tester_for(observing, case), observing)
+            elif ends.are_releases:
+                upgrade.replay_the_change(observing, case)
         self.announce(case, "side")
 
 
 def triage(request: TriageRequest, listen: Listener, announce: Announce) -> Case:
     """Out of time or interrupted, the case holds what was found."""
-    ends, target = request.ends, request.target
-    job = request.job_in(ends[1].version if ends else request.version, request.python)
+    target, ends = request.target, None if request.good is None else request.open_ends(listen)
+    if ends:
+        job = Job(target, ends.bad, request.chosen_config, ends.overrides)
+    else:
+        job = request.job_in(request.version, request.python, listen)
     if not (job.config.timeout or target.is_ours):
         timeout_s = request.max_time if ends else DEFAULT_TIMEOUT_S  # the good side is known to end
         job = job.with_overrides(timeout_s=timeout_s, waits_while_advancing=True)
     builds = [] if request.releases == "none" else select(load_table(), request.releases)
-    case = Case(target.name, read_source(target.path) if target.path else None, job)
+    case = Case(target.name, target.source, job)
     tolerated = CannotRun, OutOfReach
     with request.driver(listen, max_seconds=request.max_time, tolerated=tolerated) as driver:
         steps = _Triage(request, case, driver, builds, announce)

@@ -1,0 +1,1 @@
+"""Find the packages, and their versions, that make one environment behave unlike another."""

@@ -1,0 +1,108 @@
+"""Ask uv which versions go together, and which exist."""
+
+import contextlib
+import tempfile
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from packaging.requirements import Requirement
+
+from jaxrepro.environments.inventory import name_of
+from jaxrepro.environments.pythons import Python
+from jaxrepro.errors import CannotInstall
+from jaxrepro.processes.indexes import default_in
+from jaxrepro.processes.uv import uv
+
+MAX_VERSIONS = 300
+Settings = dict[str, Any]  # a [tool.uv] table
+
+
+@contextlib.contextmanager
+def as_project(requirements: Iterable[str], settings: Settings) -> Iterator[tuple[Path, list[str]]]:
+    """uv takes sources and overrides only from a project. Gives its file, and uv's options."""
+    import tomlkit
+
+    project = {"name": "script", "version": "0", "dependencies": list(requirements)}
+    with tempfile.TemporaryDirectory(prefix="jaxrepro-") as folder:
+        file = Path(folder, "pyproject.toml")
+        file.write_text(tomlkit.dumps({"project": project, "tool": {"uv": settings}}), "utf-8")
+        own_default = ["--default-index", index] if (index := default_in(settings)) else []
+        yield file, ["--directory", folder, *own_default]
+
+
+def with_more(settings: Settings, more: Mapping[str, Any]) -> Settings:
+    """Lists are joined, and anything else is replaced."""
+    joined = dict(settings)
+    for key, value in more.items():
+        old = settings.get(key, []) if isinstance(value, list) else None
+        joined[key] = value if old is None else old + [each for each in value if each not in old]
+    return {key: value for key, value in joined.items() if value != []}
+
+
+def date_options(cutoff: str | None, exempt: Iterable[str]) -> list[str]:
+    later = (("--exclude-newer-package", f"{name}=false") for name in exempt)
+    return ["--exclude-newer", cutoff, *(word for pair in later for word in pair)] if cutoff else []
+
+
+def version_in(pin: Requirement) -> str | None:
+    exact = (rule.version for rule in pin.specifier if rule.operator in ("==", "==="))
+    return next((version for version in exact if "*" not in version), None)
+
+
+@dataclass(frozen=True)
+class Resolver:
+    python: Python
+    settings: Settings = field(default_factory=dict)
+    doing: str = "find versions that go together"
+    stop: threading.Event | None = None
+
+    def with_settings(self, more: Mapping[str, Any]) -> Self:
+        return replace(self, settings=with_more(self.settings, more))
+
+    def resolve(
+        self, wanted: Iterable[str], *options: str, preferred: Iterable[str] = ()
+    ) -> dict[str, Requirement]:
+        """A pin for each package. Those `preferred` are kept if they can be."""
+        with as_project(wanted, self.settings) as (file, of_project):
+            (out := file.with_name("pins.txt")).write_text("\n".join(preferred))
+            plain = "--quiet", "--no-header", "--no-annotate", f"--python={self.python.path}"
+            words = *plain, *of_project, *options
+            uv(
+                "pip",
+                "compile",
+                file,
+                "--output-file",
+                out,
+                *words,
+                doing=self.doing,
+                stop=self.stop,
+            )
+            lines = out.read_text().splitlines()
+        pins = (Requirement(line) for line in lines if line[:1].isalnum() and line[:5] != "file:")
+        return {name_of(pin): pin for pin in pins}
+
+    def unavailable(self, wanted: Sequence[str]) -> list[str]:
+        """Those that cannot be installed here, even alone."""
+        try:
+            self.resolve(wanted, "--no-deps")
+        except CannotInstall:
+            if len(wanted) == 1:
+                return list(wanted)
+            half = len(wanted) // 2
+            return self.unavailable(wanted[:half]) + self.unavailable(wanted[half:])
+        return []
+
+    def versions_between(self, name: str, low: str, high: str) -> list[str]:
+        """Oldest first. uv lists none, but finds the next, with the user's indexes and logins."""
+        found = [low]
+        with contextlib.suppress(CannotInstall):
+            while len(found) <= MAX_VERSIONS:
+                rule = f"{name}>{found[-1].partition('+')[0]},<{high.partition('+')[0]}"
+                options = "--no-deps", "--resolution", "lowest", "--prerelease", "disallow"
+                if not (version := version_in(self.resolve([rule], *options)[name])):
+                    break
+                found.append(version)
+        return found[1:]

@@ -1,0 +1,71 @@
+"""Find the fewest changes that turn a result, and the place in a row at which it turns.
+
+Each candidate depends on the answer before it, so these ask through a function, one at a time.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+
+class Turn(Enum):
+    BEFORE = auto()  # it behaves as with none of the changes
+    AFTER = auto()  # as with all of them
+    UNKNOWN = auto()
+
+
+@dataclass(frozen=True)
+class Ties:
+    """For each change, the others that it cannot be made without."""
+
+    needs: Mapping[str, Collection[str]]
+
+    def closed(self, changes: Iterable[str]) -> frozenset[str]:
+        found, pending = set[str](), set(changes)
+        while pending:
+            found.add(change := pending.pop())
+            pending |= set(self.needs.get(change, ())) - found
+        return frozenset(found)
+
+    def without(self, changes: frozenset[str], change: str) -> frozenset[str]:
+        return frozenset(each for each in changes if change not in self.closed([each]))
+
+
+def smallest_set(
+    order: Sequence[str],
+    ties: Ties,
+    turn_of: Callable[[frozenset[str]], Turn],
+    likely: Sequence[int] = (),
+) -> frozenset[str]:
+    """A set that turns it, and from which no change can be dropped. All of `order` must turn it.
+
+    It halves for the last change that is needed, keeps that, and looks for the next one before it.
+    The first so many changes are tried first, for each count in `likely`.
+    """
+    needed, rest = list[str](), list(order)
+    while rest and turn_of(ties.closed(needed)) is not Turn.AFTER:
+        low, high = 0, len(rest)
+        while high - low > 1:
+            middle = next((count for count in likely if low < count < high), (low + high) // 2)
+            has_turned = turn_of(ties.closed(needed + rest[:middle])) is Turn.AFTER
+            low, high = (low, middle) if has_turned else (middle, high)
+        needed.append(rest[low])
+        del rest[low:]
+    found = ties.closed(needed)
+    for change in sorted(found):
+        if turn_of(fewer := ties.without(found, change)) is Turn.AFTER:
+            return smallest_set([each for each in order if each in fewer], ties, turn_of)
+    return found
+
+
+def place_of_turn(count: int, turn_of: Callable[[int], Turn]) -> tuple[int, int]:
+    """The last place before it and the first after. Nothing is known of any place between them."""
+    places = list(range(count))
+    while len(places) > 2:
+        middle = len(places) // 2
+        turn = turn_of(places[middle])
+        if turn is Turn.UNKNOWN:
+            del places[middle]
+        else:
+            places = places[: middle + 1] if turn is Turn.AFTER else places[middle:]
+    return places[0], places[1]

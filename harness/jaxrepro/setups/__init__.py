@@ -1,0 +1,1 @@
+"""What a user has: a project, lock files and an environment, and what a program needs of them."""

@@ -1,0 +1,212 @@
+"""Work out what a user's program takes along to another release."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+from jaxrepro.corpus.imports import top_level_imports
+from jaxrepro.corpus.targets import Target
+from jaxrepro.environments.environment import Environment
+from jaxrepro.environments.inventory import Inventory, name_of
+from jaxrepro.environments.project import BrokenProject, Carried, Project, build_project
+from jaxrepro.environments.resolve import version_in
+from jaxrepro.environments.spec import moves_with_jax
+from jaxrepro.hashing import digest
+from jaxrepro.machine import this_machine
+from jaxrepro.setups.lock_files import read_listing
+from jaxrepro.setups.project_files import ProjectFiles, home_folder_of, project_root, read_project
+from jaxrepro.setups.uses import Uses, likely_package, uses_of, well_known
+
+
+def source_folders(root: Path | None) -> list[Path]:
+    return [root / "src", root] if root else []
+
+
+def needs_more_than_a_release(target: Target) -> bool:
+    """It is quick, and starts no process."""
+    if target.is_ours or (target.facts.dependencies and not target.document):
+        return False  # as for `uv run`, a script with a header stands alone
+    home = home_folder_of(target)
+    uses = uses_of(target, [home, *source_folders(project_root(target))])
+    return bool(
+        uses.modules or set(uses.own_folders) - {home} or target.facts.held or target.document
+    )
+
+
+@dataclass
+class Packing:
+    """Gathers it, from an environment if there is one and else from the project's files."""
+
+    target: Target
+    given: set[str]  # the packages and projects that the user has named
+    say: Callable[[str], None]
+    requirements: dict[str, str] = field(default_factory=dict)
+    held: dict[str, str] = field(default_factory=dict)
+    projects: dict[Path, Project | None] = field(default_factory=dict)
+    folders: list[Path] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        root = project_root(self.target)
+        self.files = read_project(root) if root else ProjectFiles(home_folder_of(self.target))
+        self.held |= self.target.facts.held
+
+    def _uses(self, roots: Iterable[Path]) -> Uses:
+        folders = [folder for root in (self.files.root, *roots) for folder in source_folders(root)]
+        return uses_of(self.target, list(dict.fromkeys([home_folder_of(self.target), *folders])))
+
+    def _require(self, text: str) -> None:
+        """A pin becomes a version to keep where it can be kept."""
+        wanted = Requirement(text)
+        if (name := name_of(wanted)) in self.given or name in self.requirements:
+            return
+        if folder := self.files.local.get(name):
+            self.add_project(folder)
+        elif moves_with_jax(name):
+            if name == "jax" and wanted.extras and this_machine()["gpus"]:
+                self.requirements[name] = f"jax[{','.join(sorted(wanted.extras))}]"
+        elif version := version_in(wanted):
+            self.held.setdefault(name, version)
+            self.requirements[name] = text.partition("=")[0].strip()
+        else:
+            self.requirements[name] = text
+
+    def add_project(self, root: Path, *, in_place: bool = True, with_needs: bool = True) -> None:
+        """Its wheel gives its metadata and programs. In place, its own files are imported."""
+        if root in self.projects:
+            return
+        self.projects[root], sources = None, source_folders(root)
+        try:
+            project = build_project(str(root))
+        except BrokenProject as broken:
+            self.say(f"{broken.cause} Its folder is used as it is.")
+            self.folders += filter(os.path.isdir, sources)
+            return
+        if project.name in self.given:
+            return
+        self.projects[root] = project
+        code = [
+            name
+            for name in project.files
+            if not name.partition("/")[0].endswith(("-info", ".data"))
+        ]
+        holding = (folder for folder in sources if all((folder / name).exists() for name in code))
+        self.folders += [*holding][:1] * in_place
+        for text in project.requirements if with_needs else ():
+            self._require(text)
+
+    def _add_own_project(self, uses: Uses, *, with_needs: bool) -> bool:
+        """Returns whether the program imports any of it."""
+        own, home = source_folders(self.files.root), home_folder_of(self.target)
+        found_in = [folder for folder in uses.own_folders if folder in own]
+        has_a_package = any(file.parent not in uses.own_folders for file in uses.own)
+        if found_in and has_a_package and self.files.can_be_built:
+            self.add_project(self.files.root, with_needs=with_needs)
+        self.folders += [
+            folder
+            for folder in found_in
+            if folder != home and not self.projects.get(self.files.root)
+        ]
+        return bool(found_in and has_a_package)
+
+    def from_environment(self, environment: Environment, seen: Iterable[str] = ()) -> Carried:
+        """`seen` are modules that a run imported, which its text may not show."""
+        inventory = Inventory.of(environment)
+        packages = inventory.packages
+        local = {name: package.folder for name, package in packages.items() if package.folder}
+        uses = self._uses(local.values())
+        names = inventory.providers_of({*uses.modules, *seen})
+        names |= {n for n, root in local.items() if set(source_folders(root)) & {*uses.own_folders}}
+        if self._add_own_project(uses, with_needs=False):
+            names |= set(map(name_of, self.files.requirements))
+        needs = inventory.needs({*names, *self.given, "jax", "jaxlib"})
+        for name in sorted(needs.keys() & local.keys()):
+            self.add_project(
+                local[name].resolve(), in_place=packages[name].is_editable, with_needs=False
+            )
+            names |= set(map(name_of, needs[name]))
+        for name in sorted(needs.keys() - local.keys()):
+            package = packages[name]
+            self.held.setdefault(name, package.version)
+            if package.source or name in names:
+                self._require(package.pin if package.source else name)
+        for plugin in (name for name in packages if name.startswith("jax-cuda")):
+            self._require(f"jax[{plugin.split('-')[1]}]")
+        self.held["python"] = inventory.python
+        for module in uses.required & well_known().keys():
+            if not (environment.managed or inventory.providers_of([module])):
+                self._require(well_known()[module])
+        return self._carried(uses)
+
+    def surely_needed(self) -> list[str]:
+        """The packages that it imports outright, as far as their names are certain."""
+        names = set(map(likely_package, self._uses(()).required))
+        return sorted(names & {*well_known().values(), *map(name_of, self.files.requirements)})
+
+    def from_project(self) -> Carried:
+        files, uses = self.files, self._uses(self.files.local.values())
+        for name, root in files.local.items():
+            if set(source_folders(root)) & set(uses.own_folders):
+                self._require(name)
+        is_used = self._add_own_project(uses, with_needs=True)
+        everything = [
+            text for group in (files.requirements, *files.groups.values()) for text in group
+        ]
+        declared = {name_of(text): text for text in reversed(everything)}
+        unknown = {m for m in uses.required if likely_package(m) not in {*declared, *self.given}}
+        # A module can have another name than its package, so then all that is declared goes along.
+        has_doubt = any(not shutil.which(module) for module in unknown - well_known().keys())
+        wanted = (
+            files.requirements * (is_used or has_doubt) + files.groups.get("dev", []) * has_doubt
+        )
+        for module in sorted(uses.modules):
+            name = likely_package(module)
+            if name in declared and (
+                module in uses.required or declared[name] in files.requirements
+            ):
+                wanted.append(declared[name])
+            elif module in well_known() and (
+                module in uses.required or self._surely_needs(uses, module)
+            ):
+                wanted.append(declared.get(name, name))
+        for group in files.groups.values() if "pytest" in uses.required else ():
+            if "pytest" in map(name_of, group):  # a suite needs its plugins and helpers too
+                wanted += group
+                break
+        if files.lock and wanted:
+            self.held = read_listing(files.lock).versions | self.held
+        for text in wanted:
+            self._require(text)
+        return self._carried(uses)
+
+    def _surely_needs(self, uses: Uses, module: str) -> bool:
+        """With nothing declared, any of its own modules that imports it outright counts."""
+        needs = (top_level_imports(text, optional=False) for text in uses.own.values())
+        return not (self.files.requirements or self.projects) and any(module in n for n in needs)
+
+    def pack(self, environment: Environment | None, seen: Iterable[str] = ()) -> Carried:
+        carried = self.from_environment(environment, seen) if environment else self.from_project()
+        origin = "the project" if self.files.requirements or self.projects else "its imports"
+        self.tell(carried, environment.label if environment else origin)
+        return carried
+
+    def tell(self, carried: Carried, origin: str, *, with_versions: bool = True) -> None:
+        versions = carried.held if with_versions else {}
+        named = [f"{name} {versions.get(name, '')}".strip() for name in sorted(self.requirements)]
+        if named := named + [f"your {project.name}" for project in carried.projects]:
+            self.say(f"Carried from {origin}: {', '.join(named)}.")
+
+    def _carried(self, uses: Uses) -> Carried:
+        projects = tuple(filter(None, self.projects.values()))
+        folders = tuple(dict.fromkeys(self.folders))
+        return Carried(
+            tuple(sorted(self.requirements.values())),
+            self.held,
+            projects,
+            folders,
+            digest(sorted(uses.own.values())) if folders else "",
+            self.files.uv_table if self.requirements else "",
+        )
