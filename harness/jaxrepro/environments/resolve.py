@@ -84,15 +84,15 @@ class Resolver:
         pins = (Requirement(line) for line in lines if line[:1].isalnum() and line[:5] != "file:")
         return {name_of(pin): pin for pin in pins}
 
-    def unavailable(self, wanted: Sequence[str]) -> list[str]:
+    def unavailable(self, wanted: Sequence[str], *options: str) -> list[str]:
         """Those that cannot be installed here, even alone."""
         try:
-            self.resolve(wanted, "--no-deps")
+            self.resolve(wanted, "--no-deps", *options)
         except CannotInstall:
-            if len(wanted) == 1:
+            if len(wanted) <= 1:
                 return list(wanted)
-            half = len(wanted) // 2
-            return self.unavailable(wanted[:half]) + self.unavailable(wanted[half:])
+            halves = wanted[: len(wanted) // 2], wanted[len(wanted) // 2 :]
+            return [each for half in halves for each in self.unavailable(half, *options)]
         return []
 
     def versions_between(self, name: str, low: str, high: str) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from jaxrepro.machine import processor_text
 from jaxrepro.runner.record import Record, config_label, describe
 from jaxrepro.verdict.native import NativeStack
-from jaxrepro.verdict.stacks import Stack
+from jaxrepro.verdict.stacks import Stack, own_frame
 
 
 def repeat_command(record: Record) -> str:
@@ -62,7 +62,9 @@ def native_lines(stacks: Sequence[NativeStack]) -> Iterator[str]:
 
 
 def stuck_text(record: Record) -> str:
-    line = record.get("stuck_at")
+    """The user's line at which it stands still, or at which it failed."""
+    failed = (own_frame(stack) for stack in record["stacks"] if stack.get("culprit"))
+    line = record.get("stuck_at") or next(filter(None, failed), None)
     return f"{line['file']}:{line['line']}: {line.get('source', '')}" if line else ""
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from jaxrepro.endings import Kind, Outcome
+from jaxrepro.environments.spec import EnvSpec
 from jaxrepro.runner.evidence import Remains, stacks_by_thread
 from jaxrepro.runner.hook import CHANGED_BY_SCRIPT, NO_JAX_IMPORT, changed_by_script, imported_jax
 from jaxrepro.runner.job import Job
@@ -84,5 +85,12 @@ def notes_on(
         yield NO_JAX_IMPORT
     if changed := changed_by_script(remains.logs):
         yield f"{CHANGED_BY_SCRIPT} {', '.join(changed)}"
+    is_ours_to_install = not job.target.is_ours and isinstance(job.environment, EnvSpec)
+    if (
+        verdict.kind == "ModuleNotFoundError"
+        and is_ours_to_install
+        and "'jax" not in verdict.message
+    ):
+        yield "--with adds the package that provides it"
     if verdict.kind == "SIGKILL":
         yield "the kernel sends SIGKILL when memory runs out"

@@ -118,7 +118,14 @@ class Packing:
         packages = inventory.packages
         local = {name: package.folder for name, package in packages.items() if package.folder}
         uses = self._uses(local.values())
-        names = inventory.providers_of({*uses.modules, *seen})
+        # What another package brought in may go with that package's next version.
+        imported = inventory.providers_of(seen)
+        brought = {
+            name_of(each)
+            for needs in inventory.needs(imported | {"jax"}).values()
+            for each in needs
+        }
+        names = inventory.providers_of(uses.modules) | (imported - brought)
         names |= {n for n, root in local.items() if set(source_folders(root)) & {*uses.own_folders}}
         if self._add_own_project(uses, with_needs=False):
             names |= set(map(name_of, self.files.requirements))

@@ -13,6 +13,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from jaxrepro.corpus.source import MAX_SCRIPT, read_bytes, saved_text
+from jaxrepro.environments.inventory import path_in
 from jaxrepro.environments.pythons import find_python
 from jaxrepro.errors import CannotInstall, UsageError
 from jaxrepro.processes.indexes import PYPI
@@ -59,8 +60,10 @@ def _from_uv(text: str, lock: _Table, folder: Path) -> Listing:
         _add_index(listing, source.get("registry"), folder)
         if "registry" in source:
             listing.others.append(_pin(package))
-        elif place := source.get("editable") or source.get("directory") or source.get("path"):
-            listing.add_place(package["name"], place, folder) if place != "." else None
+        elif package not in own and (
+            place := source.get("editable") or source.get("directory") or source.get("path")
+        ):
+            listing.add_place(package["name"], place, folder)
     listing.python = lock.get("requires-python", "")
     return listing
 
@@ -117,8 +120,9 @@ def _from_pylock(lock: _Table, folder: Path) -> Listing:
             listing.add_place(package["name"], place.get("url") or place["path"], folder)
         else:
             _add_index(listing, package.get("index"), folder)
-            for wheel in (each["path"] for each in package.get("wheels", ()) if "path" in each):
-                _add_index(listing, str(Path(wheel).parent), folder)
+            for wheel in package.get("wheels", ()):
+                if path := wheel.get("path") or path_in(wheel["url"]):
+                    _add_index(listing, str(Path(path).parent), folder)
             asks = r"[\"']([\w.-]+)[\"'] +(not +)?in +(extras|dependency_groups)"
             marker = re.sub(asks, decided, package.get("marker", ""))
             listing.requirements.append(_pin(package, [marker]))

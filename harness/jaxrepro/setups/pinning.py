@@ -3,6 +3,7 @@
 import contextlib
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -10,7 +11,7 @@ from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
 from jaxrepro.environments.inventory import applies, name_of
-from jaxrepro.environments.pythons import NoPython, acceptable_minors, find_python
+from jaxrepro.environments.pythons import acceptable_minors, find_python
 from jaxrepro.environments.resolve import Resolver, Settings, date_options, version_in
 from jaxrepro.environments.spec import SLOW_TO_BUILD
 from jaxrepro.errors import CannotInstall, UsageError
@@ -50,19 +51,17 @@ def _resolver(path: Path, listing: Listing, like: str) -> Resolver:
     minors, beside = acceptable_minors(listing.python), ""
     with contextlib.suppress(OSError, ValueError):
         beside = ".".join(path.with_name(".python-version").read_text().strip().split(".")[:2])
-    lacking: list[str] = []
+    asking, lacking = Resolver(find_python(""), listing.settings, f"install {path}"), list[str]()
     for minor in sorted(minors, key=lambda each: (each != beside, each != like)):
-        with contextlib.suppress(NoPython):
-            python = find_python(f"=={minor}.*")
-            resolver = Resolver(python, listing.settings, f"install {path}")
-            core = [
-                str(each)
-                for each in listing.requirements
-                if name_of(each) in ("jax", "jaxlib", *SLOW_TO_BUILD) and applies(each, minor)
-            ]
-            if not (missing := resolver.with_settings(_NO_BUILDS).unavailable(core)):
-                return resolver
-            lacking = lacking or missing
+        core = [
+            str(each)
+            for each in listing.requirements
+            if name_of(each) in ("jax", "jaxlib", *SLOW_TO_BUILD) and applies(each, minor)
+        ]
+        missing = asking.with_settings(_NO_BUILDS).unavailable(core, f"--python-version={minor}")
+        if not missing:
+            return replace(asking, python=find_python(f"=={minor}.*"))
+        lacking = lacking or missing
     raise UsageError(
         f"No Python here can install {', '.join(lacking) or 'what is'} in {path}.",
         "Check those versions. If you still have that environment, name its folder instead.",

@@ -2,12 +2,15 @@
 
 from packaging.version import Version
 
+from jaxrepro.environments.inventory import name_of
 from jaxrepro.environments.spec import moves_with_jax
 from jaxrepro.releases.table import Build
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.record import Record
 from jaxrepro.sweep.executor import Done, Ended, Event, Notice
 from jaxrepro.workflows.request import Listener
+
+MAX_NAMED = 6
 
 
 def what_had_to_move(job: Job, record: Record) -> str | None:
@@ -19,6 +22,10 @@ def what_had_to_move(job: Job, record: Record) -> str | None:
         for name, version in sorted(held.items())
         if not moves_with_jax(name) and Version(found.get(name, version)) != Version(version)
     ]
+    direct = {*map(name_of, job.carried.requirements), "python", "numpy"}
+    moved.sort(key=lambda text: text.split()[0] not in direct)
+    if moved[MAX_NAMED + 1 :]:
+        moved[MAX_NAMED:] = [f"and {len(moved) - MAX_NAMED} more"]
     return f"On jax {record['jax']}, these had to move: {', '.join(moved)}." if moved else None
 
 
