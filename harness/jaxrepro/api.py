@@ -51,6 +51,10 @@ def _plain(answer: _Json) -> _Json:
     return plain
 
 
+def _text(path: PathLike | None) -> str | None:
+    return None if path is None else os.fspath(path)
+
+
 def run(
     target: PathLike,
     *,
@@ -72,7 +76,7 @@ def run(
     request = SweepRequest(
         targets=[find_target(os.fspath(target))],
         spec=jax,
-        python=None if python is None else os.fspath(python),
+        python=_text(python),
         configs=(config,) if config else (),
         repeat=repeat,
         jobs=jobs,
@@ -93,8 +97,8 @@ def bisect(
     target: PathLike,
     *,
     jax: str = "all",
-    good: str | None = None,
-    bad: str | None = None,
+    good: PathLike | None = None,
+    bad: PathLike | None = None,
     config: str | None = None,
     metric: str | None = None,
     outputs: bool = False,
@@ -114,8 +118,8 @@ def bisect(
         target=find_target(os.fspath(target)),
         spec=None if jax == "all" else jax,
         config=config or None,
-        good=good,
-        bad=bad,
+        good=_text(good),
+        bad=_text(bad),
         metric=metric,
         outputs=outputs,
         tolerance=tolerance,
@@ -130,8 +134,8 @@ def bisect(
 def triage(
     target: PathLike,
     *,
-    good: str | None = None,
-    bad: str | None = None,
+    good: PathLike | None = None,
+    bad: PathLike | None = None,
     jax: str | None = None,
     python: PathLike | None = None,
     config: str | None = None,
@@ -150,10 +154,10 @@ def triage(
     """Gives what `jaxrepro triage --json` prints, with the report's text as `markdown`."""
     request = TriageRequest(
         target=find_target(os.fspath(target)),
-        good=good,
-        bad=bad,
+        good=_text(good),
+        bad=_text(bad),
         version=jax,
-        python=None if python is None else os.fspath(python),
+        python=_text(python),
         config=config,
         tolerance=tolerance,
         releases=releases,

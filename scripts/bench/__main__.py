@@ -7,6 +7,7 @@ from scripts.bench import (
     cluster,
     corpus,
     history,
+    packages,
     running,
     timings,
     triaging,
@@ -49,6 +50,7 @@ MEASUREMENTS: list[Callable[[], Iterator[Figure]]] = [
     upgrades.stripped_corpus,
     upgrades.healthy_programs,
     upgrades.whole_answer,
+    packages.two_locks,
     calibration.rounds,
     calibration.calibration,
 ]
