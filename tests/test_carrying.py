@@ -2,17 +2,17 @@
 
 from conftest import KNOWS_RELEASE
 from test_culprits import virtual_environment
-from wheelhouse import pins_of, write_wheel
+from wheelhouse import OURS, pins_of, write_wheel
 
 PROJECT = """
     [project]
     name = "mine"
     version = "1.0"
-    dependencies = ["jax==0.4.38", "lib==2", "sibling"]
+    dependencies = ["jax==0.4.38", "jaxrepro-test-lib==2", "sibling"]
     [dependency-groups]
     plots = [{include-group = "colours"}]
-    colours = ["colours==1"]
-    docs = ["nothing-has-this-name"]
+    colours = ["jaxrepro-test-colours==1"]
+    docs = ["jaxrepro-test-absent"]
     [tool.uv]
     find-links = ["wheels"]
     sources.sibling = {path = "sibling"}
@@ -20,7 +20,7 @@ PROJECT = """
     requires = ["setuptools"]
 """
 TRAIN = f"""{KNOWS_RELEASE}
-import colours, lib, sibling
+import jaxrepro_test_colours, lib, sibling
 assert importlib.metadata.version("mine") == "1.0"
 """
 
@@ -50,10 +50,13 @@ def test_a_project_brings_its_dependencies_and_keeps_their_versions_where_it_can
     jaxrepro.script(TRAIN, "src/mine/train.py")
     before = files_in(jaxrepro.folder)
     result = jaxrepro("run", "-m", "mine.train", "--jax", "0.4.35,0.4.38", "--json", status=0)
-    carried = {r["jax"]: (r["packages"]["lib"], r["packages"]["colours"]) for r in result.lines}
+    carried = {
+        r["jax"]: (r["packages"][f"{OURS}lib"], r["packages"][f"{OURS}colours"])
+        for r in result.lines
+    }
     assert carried == {"0.4.35": ("1", "1"), "0.4.38": ("2", "1")}
-    assert "Carried from the project: colours 1, lib 2, your " in result.stderr
-    assert "On jax 0.4.35, these had to move: lib 2 to 1." in result.stderr
+    assert f"Carried from the project: {OURS}colours 1, {OURS}lib 2, your " in result.stderr
+    assert f"On jax 0.4.35, these had to move: {OURS}lib 2 to 1." in result.stderr
     assert files_in(jaxrepro.folder) == before
     assert jaxrepro("check", "-m", "mine.train", "--json", status=0).lines[0]["jax"] == "0.4.38"
 
@@ -66,7 +69,9 @@ def test_triage_starts_in_the_active_environment_and_carries_what_it_saw(
     write_wheel(outside, "plugin", "1", source=f"{KNOWS_RELEASE}if JAX == '0.4.36': raise KeyError")
     write_wheel(outside, "plugin", "2")
     write_wheel(outside, "unused", "1")
-    virtual_environment(outside / "env", "3.12", "-f", outside, *pins_of(), "plugin==1", "unused")
+    virtual_environment(
+        outside / "env", "3.12", "-f", outside, *pins_of(), f"{OURS}plugin==1", f"{OURS}unused"
+    )
     jaxrepro.script(
         "from setuptools import setup; setup(name='mine', packages=['pkg'])", "setup.py"
     )
@@ -81,20 +86,18 @@ def test_triage_starts_in_the_active_environment_and_carries_what_it_saw(
     flags = "--with", ".", "--releases", "0.4.36..0.4.38", "--no-workarounds", "--json"
     result = jaxrepro("triage", "-m", "pkg.train", *flags, env=active, status=0)
     (found,) = result.lines
-    assert (found["run"]["jax"], found["run"]["packages"]["unused"]) == ("0.4.38", "1")
+    assert (found["run"]["jax"], found["run"]["packages"][f"{OURS}unused"]) == ("0.4.38", "1")
     assert found["line"] == {"file": "pkg/train.py", "line": 3}
     assert [(c["before"], c["after"], c["gap"]) for c in found["changes"]] == [
         ("0.4.36", "0.4.37", [])
     ]
-    assert "Carried from your environment: plugin 1." in result.stderr
+    assert f"Carried from your environment: {OURS}plugin 1." in result.stderr
     assert "On jax 0.4.36, these had to move: " in result.stderr
     assert (files_in(jaxrepro.folder), files_in(outside)) == before
 
 
 def test_only_well_known_imports_are_guessed_at(jaxrepro):
-    source = (
-        "try:\n    import pandas\nexcept ImportError:\n    import yaml\nimport tqdm\nimport idna"
-    )
+    source = "try:\n    import pandas\nexcept ImportError:\n    pass\nimport tqdm\nimport idna"
     result = jaxrepro("run", jaxrepro.script(source), "--jax", "0.4.38", status=1)
     assert "Carried from its imports: tqdm." in result.stderr
     assert "No module named 'idna'" in result.stdout

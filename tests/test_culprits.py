@@ -7,7 +7,7 @@ from uv import find_uv_bin
 
 from jaxrepro.environments.pythons import find_python
 from jaxrepro.paths import cache_dir
-from wheelhouse import pins_of, write_wheel
+from wheelhouse import OURS, pins_of, write_wheel
 
 OLD = {"alpha": 1, "beta": 1, "gamma": 1, "helper": 1, "idle": 1}
 NEW = {"alpha": 6, "beta": 2, "gamma": 2, "helper": 2, "idle": 2}
@@ -19,7 +19,7 @@ def wheels(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheels")
     for name, newest in NEW.items():
         for version in range(1, newest + 1):
-            needs = {("alpha", 3): ["nothing-has-this-name==9"], ("beta", 2): ["helper>=2"]}
+            needs = {("alpha", 3): [f"{OURS}absent"], ("beta", 2): [f"{OURS}helper>=2"]}
             write_wheel(folder, name, str(version), needs.get((name, version), ()))
     return folder
 
@@ -27,12 +27,15 @@ def wheels(tmp_path_factory):
 @pytest.fixture
 def files(jaxrepro, wheels):
     for name, versions in (("old.txt", OLD), ("new.txt", NEW)):
-        ours = (f"{package}=={version}" for package, version in versions.items())
+        ours = (f"{OURS}{package}=={version}" for package, version in versions.items())
         jaxrepro.script("\n".join([f"-f {wheels}", *pins_of(), *ours]), name)
 
 
 def culprits(answer):
-    return [(each["package"], each["before"], each["after"]) for each in answer["culprits"]]
+    return [
+        (each["package"].removeprefix(OURS), each["before"], each["after"])
+        for each in answer["culprits"]
+    ]
 
 
 def bisect(jaxrepro, body, *flags, **options):
@@ -43,19 +46,22 @@ def bisect(jaxrepro, body, *flags, **options):
 @pytest.mark.usefixtures("files")
 def test_one_package_and_its_neighbouring_versions(jaxrepro):
     answer = bisect(jaxrepro, "assert alpha.V < 5", *ENDS, status=0)
-    assert (culprits(answer), answer["requirement"]) == ([("alpha", "4", "5")], "alpha<5")
+    assert (culprits(answer), answer["requirement"]) == ([("alpha", "4", "5")], f"{OURS}alpha<5")
     assert answer["runs"] <= 14
 
     beside_a_gap = bisect(jaxrepro, "assert alpha.V < 3", *ENDS, status=0)
     assert culprits(beside_a_gap) == [("alpha", "2", "4")]
-    assert (beside_a_gap["culprits"][0]["gap"], beside_a_gap["requirement"]) == (["3"], "alpha<=2")
+    assert (beside_a_gap["culprits"][0]["gap"], beside_a_gap["requirement"]) == (
+        ["3"],
+        f"{OURS}alpha<=2",
+    )
 
 
 @pytest.mark.usefixtures("files")
 def test_two_that_fail_only_together_and_one_that_only_moves_along(jaxrepro):
     answer = bisect(jaxrepro, "assert beta.V < 2 or gamma.V < 2", *ENDS, status=0)
     assert culprits(answer) == [("beta", "1", "2"), ("gamma", "1", "2")]
-    assert "had to move too, and were not tested apart: helper 1 to 2" in answer["notes"][0]
+    assert f"were not tested apart: {OURS}helper 1 to 2" in answer["notes"][0]
 
 
 @pytest.mark.usefixtures("files")
@@ -63,7 +69,7 @@ def test_a_mixture_that_fails_otherwise_names_nobody(jaxrepro):
     body = "if beta.V != gamma.V: raise OSError\nassert beta.V < 2"
     answer = bisect(jaxrepro, body, *ENDS, status=1)
     assert (answer["culprits"], answer["requirement"]) == ([], None)
-    assert "could not be tested apart: beta 1 to 2, gamma 1 to 2" in answer["notes"][0]
+    assert f"tested apart: {OURS}beta 1 to 2, {OURS}gamma 1 to 2" in answer["notes"][0]
 
 
 @pytest.mark.usefixtures("files")
@@ -104,7 +110,7 @@ def test_a_slowdown_from_an_old_file_to_the_projects_own_environment(jaxrepro, w
     before = set(jaxrepro.folder.glob(".venv/**/*"))
     (found,) = jaxrepro("triage", script, "--good", "old.txt", "--json", status=0).lines
     assert (found["symptom"], culprits(found)) == ("slowdown", [("gamma", "1", "2")])
-    assert (found["requirement"], found["tried"]) == ("gamma<2", {})
+    assert (found["requirement"], found["tried"]) == (f"{OURS}gamma<2", {})
     assert set(jaxrepro.folder.glob(".venv/**/*")) == before
 
 
@@ -143,7 +149,7 @@ def test_a_newer_library_is_offered_as_a_cure(jaxrepro, tmp_path):
     for version, source in ((1, "raise KeyError"), (2, "raise KeyError"), (3, ""), (4, "")):
         write_wheel(tmp_path / "wheels", "lib", str(version), ["jax"], source)
     jaxrepro.script(f"[tool.uv]\nfind-links = ['{tmp_path / 'wheels'}']", "pyproject.toml")
-    jaxrepro.script("jax==0.4.38\nlib==1", "requirements.txt")
+    jaxrepro.script(f"jax==0.4.38\n{OURS}lib==1", "requirements.txt")
     result = jaxrepro("triage", jaxrepro.script("import lib"), "--releases", "0.4.38", "--json")
     assert culprits(result.lines[0]) == [("lib", "2", "3")]
-    assert "With jax as it is, lib 3 cures it: lib>=3" in result.stderr
+    assert f"it is cured by {OURS}lib 3: {OURS}lib>=3" in result.stderr

@@ -13,7 +13,7 @@ from jaxrepro.environments.inventory import applies, name_of
 from jaxrepro.errors import UsageError
 from jaxrepro.setups.lock_files import read_listing
 from jaxrepro.setups.pinning import pinned_build
-from wheelhouse import pins_of, write_wheel
+from wheelhouse import OURS, pins_of, write_wheel
 
 PINS = {"jax": "0.4.38", "ml-dtypes": "0.5.0", "etils": "1.11.0"}
 
@@ -101,10 +101,10 @@ def test_the_locks_that_uv_writes_stand_alone_under_any_name(tmp_path):
         name = "mine"
         version = "1"
         requires-python = ">=3.11"
-        dependencies = ["used", "on_windows; os_name == 'nt'"]
+        dependencies = ["{OURS}used", "{OURS}on_windows; os_name == 'nt'"]
         [dependency-groups]
-        dev = ["for_tests"]
-        docs = ["for_docs"]
+        dev = ["{OURS}for_tests"]
+        docs = ["{OURS}for_docs"]
         [tool.uv]
         find-links = ["{tmp_path / "wheels"}"]
         no-index = true
@@ -113,7 +113,7 @@ def test_the_locks_that_uv_writes_stand_alone_under_any_name(tmp_path):
     subprocess.run([find_uv_bin(), *export], cwd=project, check=True, capture_output=True)
     for name in ("uv.lock", "pylock.toml"):
         (old := project / f"old {name}.bak").write_text((project / name).read_text(), "utf-16")
-        assert wanted(old) == {"used": "1", "for-tests": "1"}
+        assert wanted(old) == {f"{OURS}used": "1", f"{OURS}for-tests": "1"}
         (place,) = read_listing(old).settings["find-links"]
         assert (tmp_path / "wheels").samefile(place)
 

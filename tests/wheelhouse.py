@@ -6,6 +6,7 @@ from jaxrepro.releases.spec import find_release
 from jaxrepro.releases.table import load_table
 
 JAX = "0.4.38"
+OURS = "jaxrepro-test-"  # so that no stranger's package of the same name is ever installed
 
 
 def pins_of(version=JAX):
@@ -13,16 +14,18 @@ def pins_of(version=JAX):
 
 
 def write_wheel(folder, name, version, requires=(), source=""):
-    """Its module has its major version as V."""
+    """Its module has the bare name, and its major version as V."""
     folder.mkdir(exist_ok=True)
-    info = f"{name}-{version}.dist-info"
-    facts = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
+    stem = f"{OURS}{name}".replace("-", "_")
+    info = f"{stem}-{version}.dist-info"
+    facts = ["Metadata-Version: 2.1", f"Name: {OURS}{name}", f"Version: {version}"]
     files = {
         f"{name}.py": f"V = {version.partition('.')[0]}\n{source}",
+        f"{stem}.py": "",
         f"{info}/METADATA": "\n".join(facts + [f"Requires-Dist: {each}" for each in requires]),
         f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
     }
     files[f"{info}/RECORD"] = "".join(f"{path},,\n" for path in (*files, f"{info}/RECORD"))
-    with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as archive:
+    with zipfile.ZipFile(folder / f"{stem}-{version}-py3-none-any.whl", "w") as archive:
         for path, text in files.items():
             archive.writestr(path, text)

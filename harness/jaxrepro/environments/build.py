@@ -1,8 +1,10 @@
 """Build one environment in a folder."""
 
 import contextlib
+import itertools
 import json
 import os
+import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -22,7 +24,8 @@ from jaxrepro.processes.uv import uv
 from jaxrepro.releases.table import PINNED_PYTHON
 
 MANIFEST = "jaxrepro.json"
-MAX_LENDERS = 4
+MAX_LENDERS, FEW_FILES = 4, 60
+_NOT_COMPILED = re.compile("site-packages/.*/tests?/")
 
 
 def _uv_settings(spec: EnvSpec) -> dict[str, Any]:
@@ -119,6 +122,16 @@ def folder_size(folder: Path, seen: set[int]) -> int:
     return total
 
 
+def _uncompiled(folder: Path) -> Iterator[str]:
+    for parent, folders, names in os.walk(folder):
+        cache = os.listdir(f"{parent}/__pycache__") if "__pycache__" in folders else ()
+        compiled = {f"{name.partition('.')[0]}.py" for name in cache}
+        sources = (
+            f"{parent}/{name}" for name in names if name[-3:] == ".py" and name not in compiled
+        )
+        yield from itertools.filterfalse(_NOT_COMPILED.search, sources)
+
+
 def compile_bytecode(
     python: Path, folder: Path, stop: threading.Event | None, scratch: Path | None = None
 ) -> None:
@@ -126,8 +139,11 @@ def compile_bytecode(
 
     Some packages ship files that do not compile, so the status means nothing.
     """
-    compile_all = ["-m", "compileall", "-qq", "-j0", "-x", "site-packages/.*/tests?/"]
-    run_tool([python, "-I", *compile_all, folder], stop=stop, scratch=scratch)
+    compile_all = ["-m", "compileall", "-qq", "-j0", "-x", _NOT_COMPILED.pattern]
+    # Handing every file to a pool takes a second, even when few are left to compile.
+    few = list(itertools.islice(_uncompiled(folder), FEW_FILES))
+    if places := few if len(few) < FEW_FILES else [str(folder)]:
+        run_tool([python, "-I", *compile_all, *places], stop=stop, scratch=scratch)
 
 
 def _lenders(folder: Path, python: str, others: Sequence[Path]) -> Iterator[Path]:

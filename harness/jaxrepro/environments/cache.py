@@ -132,6 +132,18 @@ def disk_use() -> int:
     return folder_size(_folder(""), seen) + folder_size(download_cache(), seen)
 
 
+def _last_measured() -> Path:
+    return paths.cache_dir() / "measured.json"
+
+
+def _upper_bound(environments: list[CachedEnvironment]) -> int:
+    """Stated sizes count shared files many times over, but save walking the whole cache."""
+    total, names = 0, []
+    with suppress(OSError, ValueError):
+        total, names = json.loads(_last_measured().read_text())
+    return total + sum(each.size for each in environments if each.name not in names)
+
+
 def prune(limit: int) -> list[CachedEnvironment]:
     """Evict the least recently used until the cache fits, and return them."""
     for leftover in _workshop("").glob("*"):
@@ -139,8 +151,7 @@ def prune(limit: int) -> list[CachedEnvironment]:
             if free:
                 shutil.rmtree(leftover, ignore_errors=True)
     environments = cached()
-    # The stated sizes count shared files many times over, but save walking the whole cache.
-    if limit and sum(environment.size for environment in environments) <= limit:
+    if limit and _upper_bound(environments) <= limit:
         return []
 
     # Newest first, so that a shared file is charged to the environment that will keep it longest.
@@ -156,6 +167,8 @@ def prune(limit: int) -> list[CachedEnvironment]:
                 _discard(environment.name)
                 total -= sizes[environment.name]
                 evicted.append(environment)
+    names = [environment.name for environment in environments if environment not in evicted]
+    paths.write_atomically(_last_measured(), json.dumps([total, names]))
     if evicted or total + only_downloaded > limit:
         # The space is not free until uv's links go too. uv waits for other installs to end.
         try_uv("cache", "clean", timeout_s=60)

@@ -35,7 +35,7 @@ def spans(labels: Sequence[str], answer: Answer) -> str:
 
 
 def _sentence(words: str) -> str:
-    return words[:1].upper() + words[1:] if words.startswith(("broke", "fixed", "remov")) else words
+    return words[:1].upper() + words[1:]
 
 
 def _headline_between(answer: Answer, good: str, bad: str) -> str:
@@ -51,7 +51,7 @@ def _headline_between(answer: Answer, good: str, bad: str) -> str:
 
 def _edge_words(change: Change, package: str) -> str:
     if change.other_packages:
-        return f"{culprit_words(change.packages)} (not {package})"
+        return culprit_words(change.packages) + f" (not {package})" * (change.direction == "broke")
     others = (f"{each.package} {each.after}" for each in change.packages if not each.is_jax)
     together = "".join(f" together with {each}" for each in others)
     if change.gap or change.left_out:

@@ -19,7 +19,7 @@ def culprit_words(changes: Sequence[PackageChange]) -> str:
     """For changes that only have their effect together."""
     if changes[0].direction == "fixed":
         cures = (f"{each.package} {each.after}" if each.after else _step(each) for each in changes)
-        return f"{' with '.join(cures)} cures it"
+        return f"cured by {' with '.join(cures)}"
     return f"broke with {' together with '.join(map(_step, changes))}"
 
 

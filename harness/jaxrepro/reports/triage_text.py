@@ -77,7 +77,7 @@ def release_lines(case: Case) -> Iterator[str]:
             yield f"To avoid it: {line}"
         if cures := [each for each in case.releases.packages if each.direction == "fixed"]:
             constraints = " ".join(filter(None, (each.constraint for each in cures)))
-            yield f"With jax as it is, {culprit_words(cures)}: {constraints}"
+            yield f"With jax as it is, it is {culprit_words(cures)}: {constraints}"
         if left_out := sum(len(change.left_out) for change in case.releases.changes):
             yield f"The list left out {plural(left_out, 'release')} in between."
         if not (case.releases.is_answered or case.releases.between) and case.scene:
