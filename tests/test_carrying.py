@@ -58,6 +58,9 @@ def test_a_project_brings_its_dependencies_and_keeps_their_versions_where_it_can
     assert f"Carried from the project: {OURS}colours 1, {OURS}lib 2, your " in result.stderr
     assert f"On jax 0.4.35, these had to move: {OURS}lib 2 to 1." in result.stderr
     assert files_in(jaxrepro.folder) == before
+    jaxrepro.script(PROJECT.replace("lib==2", "lib>=2"), "pyproject.toml")
+    bounded = jaxrepro("run", "-m", "mine.train", "--jax", "0.4.35", status=0)
+    assert f"these had to move: {OURS}lib>=2 to 1." in bounded.stderr
     assert jaxrepro("check", "-m", "mine.train", "--json", status=0).lines[0]["jax"] == "0.4.38"
 
 

@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import re
+import shutil
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -173,10 +174,9 @@ def _borrow_bytecode(sibling: Path, folder: Path) -> None:
                 ours.hardlink_to(compiled)
 
 
-def build(
-    spec: EnvSpec, folder: Path, stop: threading.Event | None, others: Sequence[Path] = ()
+def _build(
+    spec: EnvSpec, folder: Path, stop: threading.Event | None, others: Sequence[Path]
 ) -> None:
-    """The result is relocatable, so that the caller can rename it into place when it is whole."""
     python, spec = (
         _with_held_versions(spec, stop) if spec.held else (find_python(spec.python, stop), spec)
     )
@@ -200,6 +200,19 @@ def build(
         "size": folder_size(folder, set()),
     }
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1))
+
+
+def build(
+    spec: EnvSpec, folder: Path, stop: threading.Event | None, others: Sequence[Path] = ()
+) -> None:
+    """The result is relocatable, so that the caller can rename it into place when it is whole."""
+    try:
+        _build(spec, folder, stop, others)
+    except CannotInstall:
+        if not spec.unbounded:
+            raise
+        shutil.rmtree(folder, ignore_errors=True)
+        _build(replace(spec, requirements=spec.unbounded, pins=()), folder, stop, others)
 
 
 def open_built(folder: Path) -> Environment | None:

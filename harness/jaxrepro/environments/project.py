@@ -56,6 +56,12 @@ class Carried:
     own_code: str = ""  # a hash of those sources
     uv_table: str = ""
 
+    @property
+    def without_bounds(self) -> tuple[str, ...]:
+        return tuple(
+            t if "@" in t else re.split("[<>=!~]", t)[0].strip() for t in self.requirements
+        )
+
 
 def names_a_path(text: str) -> bool:
     """As for pip: a bare word is a package, even if a folder has that name."""

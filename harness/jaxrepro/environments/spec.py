@@ -43,6 +43,7 @@ class EnvSpec:
     uv_table: str = ""  # the script's [tool.uv], as JSON
     held: tuple[str, ...] = ()  # the user's versions, to keep where the requirements allow
     held_python: str = ""
+    unbounded: tuple[str, ...] = ()  # the last resort: the requirements without a project's bounds
     extras: tuple[str, ...] = field(default=(), compare=False)  # for messages
 
     @cached_property
@@ -54,7 +55,7 @@ class EnvSpec:
             self.pins,
             *self.wheel_stamps,
             *self.fallback_pins,
-            *filter(None, [self.uv_table, self.held, self.held_python]),
+            *filter(None, [self.uv_table, self.held, self.held_python, self.unbounded]),
         )
         return f"jax-{self.jax}-{wanted[:8]}" if self.jax else f"no-jax-{wanted[:8]}"
 

@@ -192,6 +192,10 @@ class Job:
         spec = with_uv_table(spec, self.uv_table)
         if self.installation and self.carried.held:
             spec = holding(spec, self.installation, self.carried.held)
+        if not spec.pins and self.carried.without_bounds != self.carried.requirements:
+            own = self.target.facts.dependencies + self.config.packages
+            loose = spec_for(self.installation, own + self.carried.without_bounds)
+            spec = replace(spec, unbounded=loose.requirements)
         is_a_projects = self.projects or self.carried.requirements
         if not (is_a_projects and self.installation) or spec.pins or spec.held:
             return spec

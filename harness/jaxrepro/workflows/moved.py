@@ -1,5 +1,6 @@
 """Say which of the user's versions a release could not keep."""
 
+from packaging.requirements import Requirement
 from packaging.version import Version
 
 from jaxrepro.environments.inventory import name_of
@@ -22,6 +23,12 @@ def what_had_to_move(job: Job, record: Record) -> str | None:
         for name, version in sorted(held.items())
         if not moves_with_jax(name) and Version(found.get(name, version)) != Version(version)
     ]
+    moved += [
+        f"{rule} to {version}"
+        for rule in map(Requirement, job.carried.requirements)
+        if (version := found.get(name_of(rule))) and name_of(rule) not in held
+        if not rule.specifier.contains(version, prereleases=True)
+    ]
     direct = {*map(name_of, job.carried.requirements), "python", "numpy"}
     moved.sort(key=lambda text: text.split()[0] not in direct)
     if moved[MAX_NAMED + 1 :]:
@@ -40,8 +47,8 @@ def telling_what_moved(listen: Listener) -> Listener:
         if isinstance(event, Ended) and isinstance(build, Build) and not build.exact_python:
             if event.job.carried.held:
                 held[event.job.target.name] = event.job
-            job = held.get(event.job.target.name)
-            text = job and isinstance(event, Done) and what_had_to_move(job, event.record)
+            job = held.get(event.job.target.name, event.job)
+            text = isinstance(event, Done) and what_had_to_move(job, event.record)
             if text and text not in told:
                 told.add(text)
                 listen(Notice(text))
