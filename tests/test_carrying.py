@@ -105,3 +105,11 @@ def test_only_well_known_imports_are_guessed_at(jaxrepro):
     assert "Carried from its imports: tqdm." in result.stderr
     assert "No module named 'idna'" in result.stdout
     assert "--with" in result.stdout
+
+
+def test_a_broken_file_that_nobody_named_does_not_stop_a_run(jaxrepro):
+    jaxrepro.script("[project", "pyproject.toml")
+    jaxrepro.script("[[package", "uv.lock")
+    result = jaxrepro("run", jaxrepro.script("import tqdm"), "--jax", "0.4.38", status=0)
+    assert "cannot be read" in result.stderr
+    assert "lock file is not used" in result.stderr

@@ -12,7 +12,10 @@ from jaxrepro.differences.costs import Part, largest_growth
 from jaxrepro.differences.outputs import first_output_difference
 from jaxrepro.differences.text import lines_in
 from jaxrepro.differences.values import Value, distance, is_apart
+from jaxrepro.endings import Outcome
 from jaxrepro.runner import kept
+from jaxrepro.search.oracles.cost import CostIsBack
+from jaxrepro.search.strategies.base import Reading
 
 FLOATS = st.floats(width=32)
 
@@ -164,3 +167,10 @@ def test_waiting_for_a_core_is_no_slowdown():
     assert largest_growth(runs(), waiting).part == Part("other")
     waiting[0]["starved_s"] = 0.8
     assert largest_growth(runs(), waiting) is None
+
+
+def test_a_cure_counts_on_a_machine_that_has_become_busy():
+    oracle = CostIsBack(largest_growth(runs(), runs(other=0.9)))
+    slow = runs()[0] | {"outcome": Outcome.PASS, "alone": True, "wall_s": 6}
+    assert oracle.read(0, slow) is Reading.BAD  # the loss has only moved
+    assert oracle.read(0, slow | {"starved_s": 4.4}) is Reading.GOOD

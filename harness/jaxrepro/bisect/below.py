@@ -15,6 +15,7 @@ from jaxrepro.culprits.mixtures import End, Mixtures
 from jaxrepro.environments.spec import moves_with_jax
 from jaxrepro.errors import CannotRun
 from jaxrepro.releases.checkout import Checkout
+from jaxrepro.runner.scrub import Scrubber
 from jaxrepro.search.driver import Driver, OutOfBudget
 from jaxrepro.search.oracles.failure import ThisFailure
 from jaxrepro.search.oracles.number import SideOfStep
@@ -42,7 +43,9 @@ def tester_at(
 
 
 def _culprits_at(tester: BuildTester, search: Search[Any], change: Change) -> Culprits:
-    old, new = (search.records(place) for place in _places(search, change))
+    old, new = ([r for r in search.records(at) if r["packages"]] for at in _places(search, change))
+    if not (old and new):
+        return Culprits(notes=["The other packages were not held fixed: one side never ran."])
     differing = {name for name, _ in old[-1]["packages"].items() ^ new[-1]["packages"].items()}
     if all(map(moves_with_jax, differing)) and old[-1]["python"] == new[-1]["python"]:
         name = "jax" if change.before.version != change.after.version else "jaxlib"
@@ -74,7 +77,7 @@ def name_packages(
         elif not found.changes:
             change.blame = Blame(None, "it may also be in a package that changed along with jax")
         if change.other_packages or not found.changes:
-            notes += [f"At {change.after.label}: {note}" for note in found.notes]
+            notes += [Scrubber().text(f"At {change.after.label}: {note}") for note in found.notes]
     return notes
 
 

@@ -12,6 +12,7 @@ from jaxrepro.culprits.mixtures import End, Mixtures
 from jaxrepro.releases.table import load_table
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.record import Record
+from jaxrepro.runner.scrub import Scrubber
 from jaxrepro.search.tester import BuildTester
 
 
@@ -36,6 +37,6 @@ def search_packages(answer: Answer, tester: BuildTester, good: Job, runs: Iterab
     mixtures = Mixtures(End.of(good), End.of(tester.job))
     found = find_culprits(Judge(tester, "broke"), mixtures, runs)
     answer.status, answer.packages = "found" if found.changes else "untestable", found.changes
-    answer.notes += found.notes
+    answer.notes += map(Scrubber().text, found.notes)
     for each in found.changes:
         answer.changes += _as_change(each, found.changes, tester.confidence)

@@ -33,10 +33,13 @@ def top_level_imports(source: str, *, optional: bool = True) -> set[str]:
     return {name.partition(".")[0] for name in _imports_under(tree.body, optional=optional)}
 
 
-def own_modules(names: Iterable[str], folders: Sequence[Path]) -> dict[Path, str]:
+def own_modules(
+    names: Iterable[str], folders: Sequence[Path], never: Iterable[str] = ()
+) -> dict[Path, str]:
     """The sources in these folders that importing the names may lead to."""
     found: dict[Path, str] = {}
-    pending, seen = set(names), set()
+    seen = set(never)
+    pending = set(names) - seen
     while pending:
         seen.add(top := min(pending))
         for folder in folders:

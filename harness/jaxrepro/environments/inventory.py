@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from jaxrepro.environments.environment import Environment
 
@@ -83,11 +85,14 @@ def _package(found: "Distribution") -> Package:
     programs = (point.name for point in found.entry_points if point.group == "console_scripts")
     modules = _FIRST_PART.findall(found.read_text("RECORD") or "")
     modules += (found.read_text("top_level.txt") or "").split()
+    python = ""
+    with contextlib.suppress(InvalidSpecifier):  # old packages say things like >=3.6.*
+        python = str(SpecifierSet((facts.get_all("Requires-Python") or [""])[0]))
     return Package(
         name=str(canonicalize_name(facts["Name"])),
-        version=facts["Version"],
+        version=str(Version(facts["Version"])),
         stated=tuple(_requirements(found.requires or ())),
-        requires_python=(facts.get_all("Requires-Python") or [""])[0],
+        requires_python=python,
         provides=frozenset({*modules, *programs} - {"__pycache__"}),
         url=url,
         is_editable=origin.get("dir_info", {}).get("editable", False),

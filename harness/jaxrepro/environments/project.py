@@ -44,6 +44,10 @@ class Project:
     requirements: tuple[str, ...]
     files: tuple[str, ...]
 
+    @property
+    def path(self) -> Path:
+        return _path_and_extras(self.typed)[0].resolve()
+
 
 @dataclass(frozen=True)
 class Carried:
@@ -118,11 +122,16 @@ def _read_wheel(typed: str, wheel: Path, extras: set[str], python: str) -> Proje
     )
 
 
-def build_project(typed: str) -> Project:
+def _path_and_extras(typed: str) -> tuple[Path, set[str]]:
     parts = _PATH_AND_EXTRAS.fullmatch(typed)
     assert parts
     path = Path(os.path.expanduser(parts[1])).absolute()
     extras = {str(canonicalize_name(extra)) for extra in re.findall(r"[\w.-]+", parts[2] or "")}
+    return path, extras
+
+
+def build_project(typed: str) -> Project:
+    path, extras = _path_and_extras(typed)
     is_wheel = path.suffix == ".whl" and path.is_file()
     if not is_wheel and not any((path / name).is_file() for name in ("pyproject.toml", "setup.py")):
         raise BrokenProject(

@@ -12,12 +12,12 @@ from jaxrepro.corpus.imports import top_level_imports
 from jaxrepro.corpus.targets import Target
 from jaxrepro.environments.environment import Environment
 from jaxrepro.environments.inventory import Inventory, name_of
-from jaxrepro.environments.project import BrokenProject, Carried, Project, build_project
+from jaxrepro.environments.project import Carried, Project, build_project
 from jaxrepro.environments.resolve import version_in
 from jaxrepro.environments.spec import moves_with_jax
+from jaxrepro.errors import CannotRun, UsageError
 from jaxrepro.hashing import digest
 from jaxrepro.machine import this_machine
-from jaxrepro.setups.lock_files import read_listing
 from jaxrepro.setups.project_files import ProjectFiles, home_folder_of, project_root, read_project
 from jaxrepro.setups.uses import Uses, likely_package, uses_of, well_known
 
@@ -43,6 +43,7 @@ class Packing:
 
     target: Target
     given: set[str]  # the packages and projects that the user has named
+    given_paths: set[Path]
     say: Callable[[str], None]
     requirements: dict[str, str] = field(default_factory=dict)
     held: dict[str, str] = field(default_factory=dict)
@@ -51,7 +52,9 @@ class Packing:
 
     def __post_init__(self) -> None:
         root = project_root(self.target)
-        self.files = read_project(root) if root else ProjectFiles(home_folder_of(self.target))
+        self.files = (
+            read_project(root, self.say) if root else ProjectFiles(home_folder_of(self.target))
+        )
         self.held |= self.target.facts.held
 
     def _uses(self, roots: Iterable[Path]) -> Uses:
@@ -76,12 +79,12 @@ class Packing:
 
     def add_project(self, root: Path, *, in_place: bool = True, with_needs: bool = True) -> None:
         """Its wheel gives its metadata and programs. In place, its own files are imported."""
-        if root in self.projects:
+        if root in self.projects or root in self.given_paths:
             return
         self.projects[root], sources = None, source_folders(root)
         try:
             project = build_project(str(root))
-        except BrokenProject as broken:
+        except (UsageError, CannotRun) as broken:
             self.say(f"{broken.cause} Its folder is used as it is.")
             self.folders += filter(os.path.isdir, sources)
             return
@@ -101,6 +104,8 @@ class Packing:
     def _add_own_project(self, uses: Uses, *, with_needs: bool) -> bool:
         """Returns whether the program imports any of it."""
         own, home = source_folders(self.files.root), home_folder_of(self.target)
+        if self.files.root in self.given_paths:
+            return True
         found_in = [folder for folder in uses.own_folders if folder in own]
         has_a_package = any(file.parent not in uses.own_folders for file in uses.own)
         if found_in and has_a_package and self.files.can_be_built:
@@ -116,7 +121,11 @@ class Packing:
         """`seen` are modules that a run imported, which its text may not show."""
         inventory = Inventory.of(environment)
         packages = inventory.packages
-        local = {name: package.folder for name, package in packages.items() if package.folder}
+        local = {
+            name: each.folder
+            for name, each in packages.items()
+            if each.folder and not moves_with_jax(name)
+        }
         uses = self._uses(local.values())
         # What another package brought in may go with that package's next version.
         imported = inventory.providers_of(seen)
@@ -183,8 +192,8 @@ class Packing:
             if "pytest" in map(name_of, group):  # a suite needs its plugins and helpers too
                 wanted += group
                 break
-        if files.lock and wanted:
-            self.held = read_listing(files.lock).versions | self.held
+        if wanted:
+            self.held = files.locked(self.say).versions | self.held
         for text in wanted:
             self._require(text)
         return self._carried(uses)

@@ -3,6 +3,7 @@
 import json
 import os
 import tomllib
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ from jaxrepro.environments.project import needed_by
 from jaxrepro.environments.resolve import with_more
 from jaxrepro.errors import UsageError
 from jaxrepro.releases.table import PINNED_PYTHON
+from jaxrepro.setups.listing import Listing
+from jaxrepro.setups.lock_files import read_listing
 from jaxrepro.setups.requirements_file import read_requirements
 
 LOCKS = ("uv.lock", "poetry.lock", "pylock.toml")
@@ -36,6 +39,13 @@ class ProjectFiles:
     @property
     def lock(self) -> Path | None:
         return next(filter(os.path.isfile, map(self.root.joinpath, LOCKS)), None)
+
+    def locked(self, say: Callable[[str], None]) -> Listing:
+        try:
+            return read_listing(self.lock) if self.lock else Listing()
+        except UsageError as error:
+            say(f"The project's lock file is not used. {error.cause}")
+            return Listing()
 
 
 def home_folder_of(target: Target) -> Path:
@@ -113,18 +123,23 @@ def _read_pyproject(found: ProjectFiles, file: dict[str, Any]) -> None:
     _read_uv_table(found, table)
 
 
-def read_project(root: Path) -> ProjectFiles:
-    found = ProjectFiles(root, (root / "setup.py").is_file())
-    try:
-        _read_pyproject(found, _toml(root / "pyproject.toml"))
-    except (ValueError, LookupError, TypeError, AttributeError, ExceptionGroup) as error:
-        raise UsageError(
-            f"{root / 'pyproject.toml'} cannot be read: {str(error).splitlines()[0]}.",
-            "Correct it, or run in an environment of yours with --python.",
-        ) from None
-    if not found.requirements and (file := root / "requirements.txt").is_file():
+def _read_files(found: ProjectFiles) -> None:
+    _read_pyproject(found, _toml(found.root / "pyproject.toml"))
+    if not found.requirements and (file := found.root / "requirements.txt").is_file():
         listing = read_requirements(file)
         found.requirements = list(needed_by("", listing.requirements, set(), PINNED_PYTHON))
         settings = with_more(json.loads(found.uv_table or "{}"), listing.settings)
         found.uv_table = json.dumps(settings, sort_keys=True) if settings else ""
+
+
+def read_project(root: Path, say: Callable[[str], None]) -> ProjectFiles:
+    """Nobody named these files, so one that is broken does not stop the run."""
+    found = ProjectFiles(root, (root / "setup.py").is_file())
+    try:
+        _read_files(found)
+    except UsageError as error:
+        say(f"Not all of the project's files are used. {error.cause}")
+    except (ValueError, LookupError, TypeError, AttributeError, ExceptionGroup) as error:
+        why = str(error).partition("\n")[0]
+        say(f"Not all of {root / 'pyproject.toml'} is used, since it cannot be read: {why}.")
     return found

@@ -66,7 +66,7 @@ def uses_of(target: Target, folders: Sequence[Path]) -> Uses:
     started, sources = _command_start(target.command or "")
     started |= {target.module.partition(".")[0]} if target.module else set()
     sources += filter(None, [target.source])
-    own = own_modules(started.union(*map(top_level_imports, sources)), folders)
+    own = own_modules(started.union(*map(top_level_imports, sources)), folders, _WITH_EVERY_RELEASE)
     homes = {
         file: max(filter(file.is_relative_to, folders), key=lambda f: len(f.parts)) for file in own
     }

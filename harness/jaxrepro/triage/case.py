@@ -45,7 +45,11 @@ class Case:
     def missing_name(self) -> str | None:
         """Of an API that the program uses, and that is not there."""
         failure = self.failure and failure_in(self.failure)
-        return failure.missing_name if failure else None
+        return (
+            failure.missing.name
+            if failure and failure.missing and failure.missing.is_sure
+            else None
+        )
 
     @property
     def is_another_packages(self) -> bool:

@@ -1,18 +1,28 @@
 """Tell from an exception's message that a name is missing from jax."""
 
 import re
+from typing import NamedTuple
 
-_PATTERNS = (
+_SURE = (
     r"module 'jax[\w.]*' has no attribute '(\w+)'",
     r"cannot import name '(\w+)' from 'jax",
     r"No module named 'jax(?:lib)?\.(?:\w+\.)*(\w+)'",
     r"\bjax\.(?:\w+\.)*(\w+) (?:was|has been|is) (?:removed|deprecated)",
+)
+# These also come from a bug inside jax, or from another package's function.
+_POSSIBLE = (
     r"'(?:jaxlib\.[\w.]*)?(?:ArrayImpl|\w*Tracer|Device)' object has no attribute '(\w+)'",
     r"\(\) got an unexpected keyword argument '(\w+)'",
 )
 
 
-def missing_name(message: str) -> str | None:
-    """The function of a refused keyword may also be another package's."""
-    found = (re.search(pattern, message.partition("\n")[0]) for pattern in _PATTERNS)
-    return next((match[1] for match in found if match), None)
+class Missing(NamedTuple):
+    name: str
+    is_sure: bool
+
+
+def missing_in(message: str) -> Missing | None:
+    for pattern in (*_SURE, *_POSSIBLE):
+        if found := re.search(pattern, message):
+            return Missing(found[1], pattern in _SURE)
+    return None

@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass
 
 from jaxrepro.endings import STANDSTILLS, Kind, Outcome
-from jaxrepro.verdict.missing_api import missing_name
+from jaxrepro.verdict.missing_api import Missing, missing_in
 from jaxrepro.verdict.outcome import DURING_EXIT, Verdict
 from jaxrepro.verdict.stacks import (
     Frame,
@@ -50,14 +50,14 @@ class Failure:
         return " | ".join(filter(None, (self.what, self.where, self.said)))
 
     @property
-    def missing_name(self) -> str | None:
-        return missing_name(self.said) if self.what.startswith(Outcome.ERROR) else None
+    def missing(self) -> Missing | None:
+        return missing_in(self.said) if self.what.startswith(Outcome.ERROR) else None
 
     def is_like(self, other: "Failure") -> bool:
         """Whether the two are one bug, allowing for a message that a release has reworded."""
         # jax first explains a removal, and some releases later only lacks the name.
-        if self.missing_name and other.missing_name:
-            return (self.where, self.missing_name) == (other.where, other.missing_name)
+        if self.missing and other.missing:
+            return (self.where, self.missing.name) == (other.where, other.missing.name)
         # Whether a standstill can be proved depends on the threads around it.
         same_standstill = self.where and {self.what, other.what} <= _STANDSTILLS
         if self.what != other.what and not same_standstill:

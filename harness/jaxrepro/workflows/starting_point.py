@@ -17,7 +17,6 @@ from jaxrepro.releases.spec import find_release
 from jaxrepro.releases.table import Build, load_table
 from jaxrepro.runner.job import Installation, Overrides
 from jaxrepro.setups.carry import Packing, needs_more_than_a_release
-from jaxrepro.setups.lock_files import read_listing
 from jaxrepro.setups.pinning import pinned_build
 from jaxrepro.setups.project_files import project_root, read_project
 from jaxrepro.workflows.installations import chosen_installations
@@ -42,7 +41,8 @@ def users_environment(target: Target) -> Environment | None:
 
 def packing_for(target: Target, overrides: Overrides, say: Say) -> Packing:
     named = (*target.facts.dependencies, *overrides.applied_to(target.facts.configs[0]).packages)
-    return Packing(target, {*map(name_of, named), *(p.name for p in overrides.projects)}, say)
+    names = {*map(name_of, named), *(project.name for project in overrides.projects)}
+    return Packing(target, names, {project.path for project in overrides.projects}, say)
 
 
 def carrying(target: Target, overrides: Overrides, say: Say) -> Overrides:
@@ -50,7 +50,13 @@ def carrying(target: Target, overrides: Overrides, say: Say) -> Overrides:
     if not (target.facts.uses_jax and needs_more_than_a_release(target)):
         return overrides
     carried = packing_for(target, overrides, say).pack(users_environment(target))
-    return replace(overrides, carried=carried)
+    # What the user names is as of each release's day, and so is all else if that is everything.
+    has_more = carried.requirements or carried.projects or carried.folders
+    named = set(map(name_of, overrides.packages))
+    held = (
+        {n: v for n, v in carried.held.items() if n not in named} if has_more else target.facts.held
+    )
+    return replace(overrides, carried=replace(carried, held=held))
 
 
 def release_named_by(target: Target) -> str | None:
@@ -87,17 +93,19 @@ def own_installation(
         stated = target.facts.dependencies if target.document else ()
         of_projects = [text for project in overrides.projects for text in project.requirements]
         if _has_all(environment, (*overrides.packages, *stated), of_projects):
+            say(f"Starting in your environment, which has jax {environment.jax}.")
             return environment, overrides
         if release := _newest_with(f"jax=={environment.jax}"):
             carried = packing_for(target, overrides, say).pack(environment)
             return release, replace(overrides, carried=carried)
     if target.is_ours or not (root := project_root(target)):
         return None
-    project = read_project(root)
-    if project.lock and "jax" in (listing := read_listing(project.lock)).versions:
+    project = read_project(root, say)
+    if project.lock and "jax" in (listing := project.locked(say)).versions:
         overrides = carrying(target, overrides, say)
         more = (*target.facts.dependencies, *overrides.packages, *overrides.carried.requirements)
         lock = Path(os.path.relpath(project.lock))
+        say(f"Starting from {lock}.")
         return pinned_build(lock, listing, more, "", say), overrides
     rules = (text for text in project.requirements if name_of(text) == "jax")
     release = next(map(_newest_with, rules), None)

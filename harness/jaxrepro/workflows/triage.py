@@ -16,6 +16,7 @@ from jaxrepro.errors import CannotRun, UsageError
 from jaxrepro.releases.spec import select
 from jaxrepro.releases.table import Build, load_table
 from jaxrepro.runner.job import Job
+from jaxrepro.runner.scrub import Scrubber
 from jaxrepro.runner.validity import OutOfReach
 from jaxrepro.search.driver import Driver, OutOfBudget
 from jaxrepro.search.tester import BuildTester
@@ -248,6 +249,10 @@ def triage(request: TriageRequest, listen: Listener, announce: Announce) -> Case
             case.notes.append(f"Time ran out after {request.max_time:g} s; --max-time gives more.")
             if not (case.scene or (case.upgrade and case.upgrade.good_runs)):
                 announce(case, "rate")
+        except CannotRun as trouble:
+            if not (case.scene or (case.upgrade and case.upgrade.symptom)):
+                raise
+            case.notes.append(f"It could not go on. {Scrubber().text(trouble.cause)}")
         except KeyboardInterrupt:
             case.notes.append("The triage was interrupted, so this is incomplete.")
             case.interrupted = True

@@ -12,6 +12,12 @@ if TYPE_CHECKING:
     from types import FrameType
 
 _NOT_THE_USERS = (os.path.dirname(os.__file__), os.path.dirname(__file__), "<")
+# An editable install leads to the user's own folder, and any other import to the run's copy.
+_FOLDERS = [
+    os.path.join(folder, "")
+    for folder in map(os.environ.get, ("JAXREPRO_PRIVATE_FOLDER", "JAXREPRO_USERS_FOLDER"))
+    if folder
+]
 
 
 @functools.cache
@@ -32,10 +38,10 @@ def users_frames(frame: FrameType | None = None) -> Iterator[FrameType]:
 
 
 def site_of(frame: FrameType | None) -> tuple[str, int, str]:
-    """The file, the line and the function. A file in the run's private folder is relative."""
+    """The file, the line and the function. A file in the run's folder is relative."""
     if frame is None:
         return "", 0, ""
-    folder = os.environ.get("JAXREPRO_PRIVATE_FOLDER", "") + os.sep
     file = frame.f_code.co_filename
-    relative = file.removeprefix(folder) if len(folder) > 1 else file
-    return relative, frame.f_lineno or 0, frame.f_code.co_name
+    for folder in _FOLDERS:
+        file = file.removeprefix(folder)
+    return file, frame.f_lineno or 0, frame.f_code.co_name
