@@ -26,7 +26,7 @@ from jaxrepro.runner.record import Record
 from jaxrepro.store.files import history_store
 from jaxrepro.workflows import bisect as bisecting
 from jaxrepro.workflows import triage as triaging
-from jaxrepro.workflows.bisect import DEFAULT_MAX_RUNS, BisectRequest
+from jaxrepro.workflows.bisect_request import DEFAULT_MAX_RUNS, BisectRequest
 from jaxrepro.workflows.sweep import SweepRequest, sweep
 from jaxrepro.workflows.triage import DEFAULT_MAX_TIME_S, TriageRequest
 

@@ -21,7 +21,8 @@ from jaxrepro.errors import UsageError
 from jaxrepro.reports.bisect_answer import answer_json, answer_markdown
 from jaxrepro.reports.strip import Strip
 from jaxrepro.search.strategies.steps import Threshold
-from jaxrepro.workflows.bisect import DEFAULT_MAX_RUNS, BisectRequest, bisect
+from jaxrepro.workflows.bisect import bisect
+from jaxrepro.workflows.bisect_request import DEFAULT_MAX_RUNS, BisectRequest
 
 
 def _threshold(text: str | None) -> Threshold:

@@ -7,6 +7,7 @@ from jaxrepro.differences.computations import computations_of, first_line_differ
 from jaxrepro.differences.costs import LEAST_RATIO, Growth, largest_growth, phases_of
 from jaxrepro.differences.outputs import first_output_difference, line_that_printed, outputs_of
 from jaxrepro.endings import FAILURES, Outcome
+from jaxrepro.errors import UsageError
 from jaxrepro.runner.record import Record, describe, timed_out
 from jaxrepro.search.oracles.base import Result, passed
 from jaxrepro.search.oracles.failure import failure_in
@@ -177,3 +178,18 @@ def find_silent_symptom(sides: Sides, found: Findings) -> None:
     elif found.output or found.computation:
         found.symptom = Symptom.OUTPUT
     found.are_alike = could_tell and not found.symptom
+
+
+def compare_outputs(sides: Sides, found: Findings) -> Sides:
+    """For sides that must both exit 0. Returns them with timeouts for observing."""
+    sides, have_passed = first_runs(sides, found)
+    if not have_passed:
+        failed = next(run for run in (*found.good_runs, *found.bad_runs) if not passed(run))
+        raise UsageError(
+            f"It ends in {describe(failed)} on {failed['jax']}, so its outputs cannot be compared.",
+            "Leave out --outputs to follow that, or give --good and --bad on which it exits 0.",
+        )
+    compare_prints(sides := for_observing(sides, found), found)
+    if not found.output:
+        compare_computations(sides, found)
+    return sides

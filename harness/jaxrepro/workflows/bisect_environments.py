@@ -1,24 +1,29 @@
 """A bisection between two environments: see the symptom on both, then search their packages."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from jaxrepro.bisect.answer import Answer
 from jaxrepro.bisect.below import look_below
 from jaxrepro.bisect.environments import search_packages
-from jaxrepro.errors import JaxreproError
+from jaxrepro.errors import JaxreproError, UsageError
 from jaxrepro.releases.checkout import Checkout
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.record import Record, describe
-from jaxrepro.search.driver import Driver
+from jaxrepro.search.driver import Driver, OutOfBudget
 from jaxrepro.search.oracles.failure import ThisFailure, failure_in
 from jaxrepro.search.oracles.number import SideOfStep, ThisNumber
 from jaxrepro.search.search import Search
 from jaxrepro.search.strategies.base import Reading
-from jaxrepro.search.strategies.steps import Steps
 from jaxrepro.search.tester import BuildTester
 from jaxrepro.triage.failure import DEFAULT_REPEAT
+from jaxrepro.upgrade import symptom
+from jaxrepro.upgrade.findings import Findings
+from jaxrepro.upgrade.searches import output_question
+from jaxrepro.upgrade.sides import Sides
+from jaxrepro.workflows.bisect_request import BisectRequest, stopped_early
+from jaxrepro.workflows.ends import Ends
+from jaxrepro.workflows.request import Listener
 
 Followed = tuple[BuildTester, list[Record]]  # with the runs of the two ends
 
@@ -30,7 +35,7 @@ def _runs_of(*searches: Search[Any]) -> list[Record]:
     return [each for each in results if isinstance(each, dict)]
 
 
-def follow_failure(
+def _follow_failure(
     answer: Answer, driver: Driver, good: Job, bad: Job, picked: str | None
 ) -> Followed | None:
     assert good.installation and bad.installation
@@ -60,11 +65,13 @@ def follow_failure(
     return tester, runs
 
 
-def follow_number(
-    answer: Answer, driver: Driver, good: Job, bad: Job, steps: Callable[[], Steps]
+def _follow_number(
+    answer: Answer, driver: Driver, good: Job, bad: Job, request: BisectRequest
 ) -> Followed | None:
     assert answer.metric
-    driver.run(search := Search([good, bad], ThisNumber(answer.metric), lambda _: steps()))
+    driver.run(
+        search := Search([good, bad], ThisNumber(answer.metric), lambda _: request.steps_among(2))
+    )
     runs = _runs_of(search)
     for step in search.strategy.result():
         return BuildTester(driver, bad, SideOfStep(search.oracle, *step.levels)), runs
@@ -72,10 +79,46 @@ def follow_number(
     return None
 
 
-def name_culprits(
-    answer: Answer, good: Job, followed: Followed, clone: Checkout | None, *, blames: bool
+def _between_environments(
+    request: BisectRequest, driver: Driver, ends: Ends, answer: Answer
 ) -> None:
-    tester, runs = followed
-    search_packages(answer, tester, good, runs)
-    for change in answer.changes if blames else ():
-        answer.notes += look_below(tester, change, clone)
+    bad = Job(request.target, ends.bad, request.chosen_config, ends.overrides, bool(request.metric))
+    good, followed = replace(bad, installation=ends.good), None
+    if request.outputs:
+        found = Findings(*ends.labels, request.tolerance_or_default, are_releases=False)
+        sides = symptom.compare_outputs(
+            Sides.of(driver, bad, ends.good, ends.bad, found.tolerance), found
+        )
+        if found.output or found.computation:
+            job, oracle = output_question(sides, found)
+            answer.output = oracle.difference.where
+            followed = BuildTester(driver, job, oracle), [*found.good_runs, *found.bad_runs]
+        else:
+            answer.status, answer.notes = "no_change", [*found.notes, found.what_was_compared]
+    elif request.metric:
+        followed = _follow_number(answer, driver, good, bad, request)
+    else:
+        followed = _follow_failure(answer, driver, good, bad, request.signature)
+    if followed:
+        tester, runs = replace(followed[0], confidence=request.confidence), followed[1]
+        clone = Checkout.open(request.checkout) if request.checkout else None
+        search_packages(answer, tester, good, runs)
+        for change in answer.changes if request.blame else ():
+            answer.notes += look_below(tester, change, clone)
+
+
+def bisect_environments(request: BisectRequest, listen: Listener) -> Answer:
+    if request.jaxlib or request.source or request.scheduler is not None:
+        raise UsageError(
+            "Between two environments, --jaxlib, --builds and --scheduler cannot be used.",
+            "Leave them out, or give --good and --bad two releases.",
+        )
+    ends = request.open_ends(listen)
+    answer = Answer("unfinished", [], metric=request.metric, between=ends.labels)
+    with request.searching(listen) as driver:
+        try:
+            _between_environments(request, driver, ends, answer)
+        except OutOfBudget as why:
+            answer.notes.insert(0, stopped_early(why))
+    answer.runs, answer.reused = driver.runs, driver.reused
+    return answer

@@ -7,10 +7,6 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from jaxrepro.bisect.answer import Answer
-from jaxrepro.bisect.below import look_below, name_packages, tester_at
-from jaxrepro.bisect.environments import search_packages
-from jaxrepro.culprits.newer import newer_library
 from jaxrepro.environments.environment import Environment
 from jaxrepro.errors import CannotRun, UsageError
 from jaxrepro.releases.spec import select
@@ -20,7 +16,7 @@ from jaxrepro.runner.scrub import Scrubber
 from jaxrepro.runner.validity import OutOfReach
 from jaxrepro.search.driver import Driver, OutOfBudget
 from jaxrepro.search.tester import BuildTester
-from jaxrepro.triage import extra_runs, upgrade
+from jaxrepro.triage import extra_runs, packages, upgrade
 from jaxrepro.triage.case import Announce, Case
 from jaxrepro.triage.cures import CureHunt
 from jaxrepro.triage.failure import (
@@ -85,7 +81,8 @@ class _Triage:
             job = self._carrying(job)
             with self._announcing_releases():
                 if releases := self._follow_failure(job, None):
-                    self._look_at_edges(releases, failure_tester(self.driver, job, case), None)
+                    packages.look_at_edges(case, self.driver, releases[0], None)
+                    self._try_newer_libraries(failure_tester(self.driver, job, case))
 
     def _carrying(self, job: Job) -> Job:
         """From the user's environment, now that a run has shown what it imports."""
@@ -146,38 +143,9 @@ class _Triage:
         search_side_by_side(self.case, self.driver, hunt, releases, self.announce)
         return releases
 
-    def _look_at_edges(
-        self, releases: ReleaseSearch, tester: BuildTester, sides: Sides | None
-    ) -> None:
-        case, search = self.case, releases[0]
-        assert case.releases
-        changes = case.releases.changes
-        case.notes += name_packages(self.driver, search, changes)
-        if sides and case.upgrade:
-            upgrade.replay_the_change(sides, case)
-            changes = upgrade.changes_between(case.upgrade, changes)
-        for change in changes:
-            case.notes += look_below(tester_at(self.driver, search, change), change)
-        self._try_newer_libraries(tester)
-
     def _try_newer_libraries(self, tester: BuildTester) -> None:
-        case = self.case
-        assert case.releases
-        is_known = any(c.direction == "fixed" and not c.is_jax for c in case.releases.culprits)
-        if self.request.workarounds and not is_known and not case.is_another_packages:
-            found = newer_library(tester, case.runs)
-            case.releases.packages += found.changes
-            case.notes += found.notes
-
-    def _between_environments(self, sides: Sides, found: Findings) -> None:
-        case, tester = self.case, upgrade.tester_for(sides, self.case)
-        answer = case.releases = Answer("unfinished", [], between=(found.good, found.bad))
-        search_packages(answer, tester, sides.good, [*found.good_runs, *found.bad_runs])
-        case.notes += answer.notes
-        upgrade.replay_the_change(sides, case)
-        for change in answer.changes:
-            case.notes += look_below(tester, change)
-        self._try_newer_libraries(tester)
+        if self.request.workarounds:
+            packages.try_newer_libraries(self.case, tester)
 
     def _compare(self, job: Job, ends: Ends) -> Sides | None:
         """Returns the sides, if there is a symptom."""
@@ -209,7 +177,9 @@ class _Triage:
         driver.learns_timeout = not found.symptom.is_silent
         if self.builds and not ends.are_releases:
             with self._announcing_releases():
-                self._between_environments(observing if found.symptom.is_silent else sides, found)
+                searched = observing if found.symptom.is_silent else sides
+                packages.between_environments(case, searched, found)
+                self._try_newer_libraries(upgrade.tester_for(searched, case))
         wanted = (*self.builds, ends.good, ends.bad) if self.builds and ends.are_releases else ()
         self.builds = [build for build in load_table().releases if build in wanted]
         with self._announcing_releases() if ends.are_releases else nullcontext():
@@ -218,7 +188,8 @@ class _Triage:
             else:
                 releases = self._follow_failure(sides.bad, observing)
             if releases:
-                self._look_at_edges(releases, upgrade.tester_for(observing, case), observing)
+                packages.look_at_edges(case, driver, releases[0], observing)
+                self._try_newer_libraries(upgrade.tester_for(observing, case))
             elif ends.are_releases:
                 upgrade.replay_the_change(observing, case)
         self.announce(case, "side")
