@@ -5,7 +5,9 @@ import os
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
+
+expect.set_options(timeout=60_000)  # the other tests can keep both cores busy
 
 
 @contextlib.contextmanager

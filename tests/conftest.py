@@ -23,6 +23,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Tests wait for the timings of their own worker only, or each would idle while the other times.
+os.environ["JAXREPRO_TIMING_GROUP"] = os.environ.get("PYTEST_XDIST_WORKER", "")
+
 # A shell starts background jobs with Ctrl-C ignored, which our commands would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -91,7 +91,7 @@ def test_the_main_threads_line_survives_what_programs_do(jaxrepro):
     [
         ("timeout 600 python stuck.py", "deadlock"),
         ("bash -c 'trap \"echo bye\" EXIT TERM; python stuck.py; true' | cat", "deadlock"),
-        ("timeout 2 python spinning.py", "busy"),
+        ("timeout --foreground 2 python spinning.py", "busy"),
         ("timeout 2 python graceful.py", "waiting"),
         ("pytest --timeout 2 test_it.py", "waiting"),
         ("pytest --timeout 2 --timeout-method thread test_it.py", "waiting"),

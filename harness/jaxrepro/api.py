@@ -1,4 +1,4 @@
-"""The Python interface: `run`, `bisect`, `triage` and `load_results`. See docs/api.md."""
+"""The Python interface: `run`, `bisect`, `triage`, `reduce` and `load_results`. See docs/api.md."""
 
 import json
 import os
@@ -19,12 +19,14 @@ from jaxrepro.corpus.targets import find_target
 from jaxrepro.releases.spec import VersionRanges
 from jaxrepro.releases.table import load_table
 from jaxrepro.reports.bisect_answer import answer_json
+from jaxrepro.reports.reduction import reduction_json
 from jaxrepro.reports.triage_json import triage_json
 from jaxrepro.reports.triage_report import report_markdown
 from jaxrepro.runner.overrides import checked_overrides
 from jaxrepro.runner.record import Record
 from jaxrepro.store.files import history_store
 from jaxrepro.workflows import bisect as bisecting
+from jaxrepro.workflows import reduce as reducing
 from jaxrepro.workflows import triage as triaging
 from jaxrepro.workflows.bisect_request import DEFAULT_MAX_RUNS, BisectRequest
 from jaxrepro.workflows.sweep import SweepRequest, sweep
@@ -37,6 +39,7 @@ __all__ = [
     "UsageError",
     "bisect",
     "load_results",
+    "reduce",
     "run",
     "triage",
 ]
@@ -169,6 +172,44 @@ def triage(
     if (case := triaging.triage(request, lambda event: None, lambda case, step: None)).interrupted:
         raise KeyboardInterrupt
     return _plain(triage_json(case) | {"markdown": report_markdown(case, "jaxrepro.api.triage")})
+
+
+def reduce(
+    target: PathLike,
+    *,
+    out: PathLike,
+    good: PathLike | None = None,
+    bad: PathLike | None = None,
+    jax: str | None = None,
+    python: PathLike | None = None,
+    config: str | None = None,
+    tolerance: float | None = None,
+    max_time: float = reducing.DEFAULT_MAX_TIME_S,
+    env: Mapping[str, str] | None = None,
+    options: Mapping[str, OptionValue] | None = None,
+    packages: Sequence[str] = (),
+    args: Sequence[str] = (),
+    timeout: float | None = None,
+    memory: str | None = None,
+    results: PathLike | None = None,
+) -> dict[str, Any]:
+    """Write a short script with the same bug to `out`. Gives what `reduce --json` prints."""
+    request = reducing.ReduceRequest(
+        target=find_target(os.fspath(target)),
+        out=Path(out),
+        good=_text(good),
+        bad=_text(bad),
+        version=jax,
+        python=_text(python),
+        config=config,
+        tolerance=tolerance,
+        max_time=max_time,
+        overrides=checked_overrides(env or {}, options or {}, packages, args, timeout, memory),
+        results=None if results is None else Path(results),
+    )
+    if (answer := reducing.reduce(request, lambda event: None)).interrupted:
+        raise KeyboardInterrupt
+    return _plain(reduction_json(answer))
 
 
 def load_results(

@@ -14,7 +14,8 @@ from jaxrepro.locks import lock
 
 def _host_locks() -> Path:
     # Hosts can share a cache, as they share a home folder, and still have cores of their own.
-    return paths.cache_dir() / "locks" / digest(platform.node())
+    group = filter(None, [os.environ.get("JAXREPRO_TIMING_GROUP")])
+    return paths.cache_dir() / "locks" / digest(platform.node(), *group)
 
 
 def claim_gpu(stop: threading.Event) -> AbstractContextManager[None]:

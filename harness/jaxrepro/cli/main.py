@@ -18,6 +18,7 @@ COMMANDS = {
     "bisect": "Find the release, package and commit where something changes.",
     "check": "Give one verdict as an exit status, for git bisect and reducers.",
     "triage": "Diagnose a hang or crash, look for a cure, and write a report.",
+    "reduce": "Turn a failing program into a short script that shows the same bug.",
     "guard": "Report the hazards behind hangs and crashes, even in a run that passes.",
     "verify": "Check again that each reproducer fails where it says it does.",
     "new": "Measure a script or a triage result, and write it as a reproducer.",

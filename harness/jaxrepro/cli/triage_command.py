@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from jaxrepro.cli.main import INTERRUPTED
-from jaxrepro.cli.output import print_json, say
+from jaxrepro.cli.output import print_json, say, say_notices
 from jaxrepro.cli.running import (
     RunsSomething,
     command_as_typed,
@@ -22,16 +22,18 @@ from jaxrepro.cli.running import (
     tolerance_option,
 )
 from jaxrepro.endings import Outcome
-from jaxrepro.errors import UsageError
+from jaxrepro.errors import JaxreproError, UsageError
 from jaxrepro.paths import write_atomically
 from jaxrepro.reports import triage_text as text
 from jaxrepro.reports.progress import RunLog
+from jaxrepro.reports.reduction import reduction_lines
 from jaxrepro.reports.triage_json import triage_json
 from jaxrepro.reports.triage_report import report_markdown, write_archive
 from jaxrepro.reports.upgrade_text import cause_lines, side_lines, symptom_lines
 from jaxrepro.triage.case import Case, Step
 from jaxrepro.triage.handover import write_handover
 from jaxrepro.triage.stuck_job import examine_job
+from jaxrepro.workflows.reduce import reduce_after_triage
 from jaxrepro.workflows.triage import DEFAULT_MAX_TIME_S, TriageRequest, triage
 
 
@@ -80,6 +82,15 @@ def _new_report_path(out: Path) -> Path:
     return next(path for path in names if not path.exists())
 
 
+def _reduce(request: TriageRequest, case: Case, out: Path, show: Callable[[str], None]) -> None:
+    try:
+        reduction = reduce_after_triage(request, case, out, say_notices)
+        lines, case.interrupted = list(reduction_lines(reduction)), reduction.interrupted
+    except JaxreproError as error:  # the report is still worth writing
+        lines = [error.cause, error.next_step]
+    show("\n  ".join([click.style("A short script", bold=True), *lines]))
+
+
 @click.command("triage", cls=RunsSomething)
 @click.argument("name", metavar="[TARGET] [-- ARGS]", required=False)
 @one_installation_options
@@ -99,6 +110,9 @@ def _new_report_path(out: Path) -> Path:
     "--out", type=click.Path(path_type=Path), default="triage", show_default=True, metavar="DIR"
 )
 @click.option("--archive", is_flag=True, help="Also write an archive with HLO dumps and full logs.")
+@click.option(
+    "--reduce", "shorten", is_flag=True, help="Also reduce it to a short script, for the report."
+)
 @click.option(
     "--repeat",
     type=click.IntRange(1),
@@ -125,6 +139,7 @@ def command(
     pid: int | None,
     out: Path,
     archive: bool,
+    shorten: bool,
     as_json: bool,
     **flags: Any,
 ) -> int:
@@ -148,6 +163,7 @@ def command(
                 or flags["good"]
                 or flags["bad"]
                 or archive
+                or shorten
             ):
                 raise UsageError(
                     "--pid looks at a job as it is, and runs nothing.", "Give it alone."
@@ -161,6 +177,9 @@ def command(
             report = _new_report_path(out)
             mention_shell_variables([target])
             case = triage(request, RunLog(judged=False), partial(_announce, show))
+            has_a_symptom = case.scene or (case.upgrade and case.upgrade.symptom)
+            if shorten and has_a_symptom and not case.interrupted:
+                _reduce(request, case, report.with_suffix(".py"), show)
         write_atomically(report, markdown := report_markdown(case, command_as_typed()))
         write_handover(report, case)
         if bundle := report.with_suffix(".tar.gz") if archive else None:

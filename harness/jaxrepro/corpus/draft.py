@@ -1,11 +1,13 @@
 """A reproducer in the making: edit its metadata, and keep whatever its author wrote."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import tomlkit
 from tomlkit.items import Array
 
+from jaxrepro.corpus.metadata import read_facts
 from jaxrepro.corpus.source import joined_with_block, split_off_block
 
 _CLAIMS = ("expect", "costs")
@@ -33,6 +35,10 @@ class Draft:
         self._block.setdefault("dependencies", ["jax"])
         tool = self._block.setdefault("tool", tomlkit.table(is_super_table=True))
         self._top = tool.setdefault("jaxrepro", tomlkit.table())
+        if "reduced" in self._top:  # a reproducer runs on every release, so it has no pins
+            self._block["dependencies"] = ["jax", *read_facts(Path(), source).dependencies]
+            self._block.pop("requires-python", None)
+            del self._top["reduced"]
 
     @property
     def source(self) -> str:

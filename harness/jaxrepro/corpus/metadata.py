@@ -4,11 +4,13 @@ import difflib
 import math
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from jaxrepro.corpus.facts import (
@@ -48,9 +50,11 @@ _TOP_KEYS = (
     "costs",
     "configs",
     "signs",
+    "reduced",
     *_SHARED_KEYS,
 )
 _CONFIG_KEYS = ("about", "role", "expect", "costs", *_SHARED_KEYS)
+IN_EVERY_RELEASE = ("jax", "jaxlib", "numpy", "scipy", "ml-dtypes", "opt-einsum")
 _TYPE_NAMES = {str: "text", bool: "true or false", int: "a number", list: "a list", dict: "a table"}
 
 
@@ -214,6 +218,22 @@ def _warnings(source: str, uv_table: dict[str, Any]) -> Iterator[str]:
         yield f"In [tool.uv], {ignored} is ignored: the release decides its version and date."
 
 
+def _with_pins_held(facts: Facts) -> Facts:
+    """A reduced script's exact versions are where it starts, and give way on other releases."""
+    wanted = [Requirement(text) for text in facts.dependencies]
+    held = {
+        str(canonicalize_name(each.name)): rule.version
+        for each in wanted
+        for rule in each.specifier
+        if rule.operator == "==" and "*" not in rule.version
+    }
+    loose = (each.name if canonicalize_name(each.name) in held else str(each) for each in wanted)
+    names = tuple(name for name in loose if name not in IN_EVERY_RELEASE)
+    if python := re.fullmatch(r"==(\d+\.\d+)\.\*", facts.python):
+        held["python"] = python[1]
+    return replace(facts, dependencies=names, held=held, release=held.get("jax"), python="")
+
+
 def _facts(path: Path, source: str) -> Facts:
     block = _Table(script_block(source), "the script block")
     printed_metrics = re.findall(r"METRIC (\w+)=", source)
@@ -224,7 +244,7 @@ def _facts(path: Path, source: str) -> Facts:
     top.links("url", [top.get("url", str)])
     top.links("fix", [top.get("fix", str)])
     top.links("related", top.texts("related"))
-    return Facts(
+    facts = Facts(
         title=top.get("title", str, ""),
         url=top.get("url", str),
         fix=top.get("fix", str),
@@ -241,6 +261,7 @@ def _facts(path: Path, source: str) -> Facts:
         signs=tuple(map(_sign, top.get("signs", list, []))),
         warnings=tuple(_warnings(source, uv_table)),
     )
+    return _with_pins_held(facts) if top.get("reduced", str) else facts
 
 
 def read_facts(path: Path, source: str) -> Facts:

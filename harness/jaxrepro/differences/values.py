@@ -72,11 +72,15 @@ def is_like(value: Value, one: Value, rather_than: Value) -> bool:
     return 10 * distance(value, one) < distance(value, rather_than)
 
 
+def worst_place(one: Value, other: Value) -> int:
+    return int(_gaps(one, other).argmax())
+
+
 def contrast(one: Value, other: Value) -> tuple[str, str]:
     """Each in words, where they differ most."""
     if one.form != other.form or not one.numbers.size:
         return one.form, other.form
-    worst = int(_gaps(one, other).argmax())
+    worst = worst_place(one, other)
     where = ""
     if one.shape and one.numbers.size == math.prod(one.shape):
         where = f" at {list(map(int, np.unravel_index(worst, one.shape)))}"

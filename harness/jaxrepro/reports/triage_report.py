@@ -79,7 +79,12 @@ def report_markdown(case: Case, command: str) -> str:
         f"{md.code(case.name)}: {md.plain(text.what_happens(case))}",
         *_findings(case),
     ]
-    if case.source is not None:
+    if case.reduced:
+        parts += [
+            "**A short script that shows it**, with `uv run`. The stacks are the program's.",
+            _clipped(printable(scrub.source(case.reduced)), 20_000, "python"),
+        ]
+    elif case.source is not None:
         parts += [
             "**The script**",
             _clipped(printable(scrub.source(case.source)), 20_000, "python"),

@@ -28,7 +28,7 @@ def source_folders(root: Path | None) -> list[Path]:
 
 def needs_more_than_a_release(target: Target) -> bool:
     """It is quick, and starts no process."""
-    if target.is_ours or (target.facts.dependencies and not target.document):
+    if target.is_ours or (target.facts.dependencies and not (target.document or target.facts.held)):
         return False  # as for `uv run`, a script with a header stands alone
     home = home_folder_of(target)
     uses = uses_of(target, [home, *source_folders(project_root(target))])

@@ -35,6 +35,7 @@ class Case:
     releases: Answer | None = None
     trials: list[Trial] = field(default_factory=list)
     upgrade: Findings | None = None  # when two sides were compared
+    reduced: str | None = None  # a short script that shows the same
     environment_info: str = ""
     was_advancing: bool = False  # when the time ran out, in the first run
     interrupted: bool = False

@@ -54,7 +54,8 @@ def write_handover(report: Path, case: Case) -> None:
     }
     packages = list(map(scrub.without_secrets, added.packages))
     # The source will be run again, so it is kept as it is or not at all.
-    source = case.source if scrub.without_secrets(case.source) == case.source else ""
+    text = case.reduced or case.source
+    source = text if scrub.without_secrets(text) == text else ""
     handover = Handover(case.name, source, packages, settings, cures)
     write_atomically(report.with_suffix(".json"), json.dumps(asdict(handover), indent=1) + "\n")
 

@@ -24,6 +24,7 @@ from jaxrepro.search.strategies.base import Reading
 from jaxrepro.upgrade.findings import Findings, Symptom
 from jaxrepro.upgrade.own_programs import run_program
 from jaxrepro.upgrade.sides import Sides
+from jaxrepro.upgrade.symptom import compare_computations
 from jaxrepro.verdict.signature import message_shape
 
 _CANNOT_STAND_ALONE = {
@@ -180,6 +181,31 @@ def _side_to_blame(sides: Sides, calls: tuple[Call, Call], found: Findings) -> t
     return by_module, (
         f"the module that jax {module.environment.jax} made of {calls[BAD].name} shows it "
         f"when jaxlib {jaxlib.environment.jaxlib} compiles it"
+    )
+
+
+def module_alone(sides: Sides, found: Findings) -> str | None:
+    """The bad side's module, if compiling and running nothing else shows the symptom."""
+    if found.symptom is Symptom.OUTPUT:
+        compare_computations(sides, found)
+        good, bad = guilty_calls(sides, found)
+    else:
+        found.bad_runs = sides.runs([sides.bad.observed_by("computations")])[0]
+        good = bad = computations_of(found.bad_runs[0]).unfinished
+    if not (good and bad and found.bad_runs):
+        return None
+    _check_that_they_stand_alone((good, bad), found)
+    replayed = _replay(sides, bad, BAD, found)
+    if found.computation:
+        limits = sides.tolerance, found.computation.noise
+        read = _by_results(_replay(sides, good, GOOD, found), replayed, limits)
+    else:
+        read = _by_ending(found.bad_runs[0])
+    return (
+        bad.module_text()
+        if found.symptom is Symptom.OUTPUT
+        or (found.bad_runs[0]["signature"] and read(replayed) is Reading.BAD)
+        else None
     )
 
 

@@ -1,0 +1,57 @@
+"""`jaxrepro reduce`"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from jaxrepro.cli.main import INTERRUPTED
+from jaxrepro.cli.output import print_json, say, say_notices
+from jaxrepro.cli.running import (
+    RunsSomething,
+    jobs_option,
+    one_installation_options,
+    one_target,
+    running_options,
+    tolerance_option,
+)
+from jaxrepro.reports.reduction import reduction_json, reduction_lines
+from jaxrepro.workflows.reduce import DEFAULT_MAX_TIME_S, ReduceRequest, reduce
+
+
+@click.command("reduce", cls=RunsSomething)
+@click.argument("name", metavar="[TARGET] [-- ARGS]", required=False)
+@click.option(
+    "--out", type=click.Path(path_type=Path), default="small.py", show_default=True, metavar="FILE"
+)
+@one_installation_options
+@click.option(
+    "--good",
+    metavar="A",
+    help="Where it must stay healthy: a release, an environment, or a requirements or lock file.",
+)
+@click.option("--bad", metavar="B", help="Where it goes wrong, in any of those forms.")
+@tolerance_option
+@click.option("--repeat", type=click.IntRange(1), help="Runs of the program, for a rare failure.")
+@click.option(
+    "--max-time",
+    type=click.FloatRange(1, 10**6),
+    default=DEFAULT_MAX_TIME_S,
+    show_default=True,
+    metavar="SECONDS",
+)
+@click.option("--fresh", is_flag=True, help="Start again, and replace what an earlier call wrote.")
+@jobs_option
+@running_options
+def command(name: str | None, shell_command: str | None, as_json: bool, **flags: Any) -> int:
+    """Turn a failing program into one short script that shows the same bug.
+
+    Changed output, a slowdown and more memory need --good, and every other bug is safer with it.
+    The best script so far is always in FILE, and the same command goes on from there.
+    """
+    answer = reduce(ReduceRequest(target=one_target(name, shell_command), **flags), say_notices)
+    for line in reduction_lines(answer):
+        (say if as_json else click.echo)(line)
+    if as_json:
+        print_json(reduction_json(answer))
+    return INTERRUPTED if answer.interrupted else int(answer.rate is None)

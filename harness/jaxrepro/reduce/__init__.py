@@ -1,0 +1,1 @@
+"""Turn a failing program into a short script that shows the same bug."""

@@ -1,0 +1,112 @@
+"""Follow a program's time or memory on the two sides, and end with a check of it."""
+
+import ast
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from jaxrepro.reduce.bug import Bug
+from jaxrepro.reduce.lab import Trial
+from jaxrepro.rewriting.layout import formatted
+from jaxrepro.rewriting.trees import Import, rewritten, statements
+from jaxrepro.runner.record import Record
+from jaxrepro.search.oracles.base import passed
+from jaxrepro.search.strategies.first import Runs
+from jaxrepro.upgrade.findings import Symptom
+
+LEAST_RATIO, ENOUGH_RATIO = 1.5, 5.0
+RATIO_KEPT = 0.75  # as a power of the largest ratio so far
+
+
+class Gauge(NamedTuple):
+    symptom: Symptom
+    module: str
+    reading: str
+    unit: str
+    least: float  # a smaller difference is noise
+    enough: float  # a larger one need not be kept
+
+    @property
+    def start(self) -> str:
+        return f"before = {self.reading}"
+
+    @property
+    def end(self) -> str:
+        return f"cost = {self.reading} - before"
+
+
+# CPU time is the steadier beside other runs, but misses waiting and a loss of parallelism.
+GAUGES = (
+    Gauge(Symptom.SLOWDOWN, "time", "time.process_time()", "s of CPU time", 0.1, 0.5),
+    Gauge(Symptom.SLOWDOWN, "time", "time.perf_counter()", "s", 0.2, 1.0),
+    Gauge(
+        Symptom.MEMORY,
+        "resource",
+        "resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024",
+        "MB",
+        50,
+        200,
+    ),
+)
+_REPORT = "print(f'METRIC cost={cost}')"
+
+
+def with_gauge(text: str, gauge: Gauge) -> str:
+    """It measures all that follows the imports."""
+    tree = ast.parse(text)
+    place = max((at + 1 for at, s in enumerate(tree.body) if isinstance(s, Import)), default=0)
+    tree.body[place:place] = statements(f"import {gauge.module}\n{gauge.start}")
+    return formatted(f"{ast.unparse(tree)}\n{gauge.end}\n{_REPORT}")
+
+
+def _costs(runs: list[Record]) -> list[float]:
+    return [run["metrics"].get("cost", math.nan) for run in runs]
+
+
+@dataclass
+class SameCost(Bug):
+    gauge: Gauge
+    ratio: float = LEAST_RATIO  # that a candidate must keep
+    added: float = 0.0
+
+    def __post_init__(self) -> None:
+        self.symptom, self.added = self.gauge.symptom, self.gauge.least
+        self.fixed = self.gauge.start, self.gauge.end, _REPORT
+
+    def _levels(self, trial: Trial) -> tuple[float, float]:
+        """The worst of the good side, and the best of the bad one."""
+        return max(*_costs(trial.good), self.gauge.least / 10), min(_costs(trial.bad))
+
+    def judge(self, trial: Trial) -> Runs | bool:
+        runs = [*trial.bad, *trial.good]
+        if not all(map(passed, runs)) or not all(each >= self.added for each in _costs(trial.bad)):
+            return False
+        if not (trial.bad and trial.good):
+            return Runs(1, len(trial.bad))
+        good, bad = self._levels(trial)
+        is_kept = bad >= self.ratio * good and bad - good >= self.added
+        # Near the limit, one pair may be noise.
+        is_clear = bad >= 1.5 * self.ratio * good or min(len(trial.bad), len(trial.good)) > 1
+        return is_kept and (is_clear or Runs(2, 2))
+
+    def follow(self, trial: Trial) -> None:
+        good, bad = self._levels(trial)
+        self.ratio = max(self.ratio, min((bad / good) ** RATIO_KEPT, ENOUGH_RATIO))
+        self.added = max(self.added, min((bad - good) / 2, self.gauge.enough))
+
+    def scripts(self, trial: Trial) -> list[str]:
+        (good, bad), unit, tree = self._levels(trial), self.gauge.unit, ast.parse(trial.text)
+        seen = (
+            f"# Where this was reduced: {good:.2g} {unit} on jax {trial.good[0]['jax']}, "
+            f"and {bad:.3g} on {trial.bad[0]['jax']}."
+        )
+        check = f"assert cost < {float(f'{math.sqrt(good * bad):.2g}')}, f'{{cost:.3g}} {unit}'"
+        code = ast.unparse(rewritten(tree, {tree.body[-1]: []}))
+        return [formatted(f"{code}\n{seen}\n{check}")]
+
+
+def resumed(script: str) -> tuple[Gauge, str] | None:
+    """The working form of a script that `scripts` gave."""
+    tree = ast.parse(script)
+    text = ast.unparse(rewritten(tree, {tree.body[-1]: statements(_REPORT)}))
+    return next(((gauge, formatted(text)) for gauge in GAUGES if gauge.end in text), None)

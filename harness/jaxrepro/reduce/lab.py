@@ -1,0 +1,129 @@
+"""Run the text of a candidate, on the bad side and the good one, in a folder of its own."""
+
+import ast
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from jaxrepro.errors import JaxreproError
+from jaxrepro.hashing import digest
+from jaxrepro.rewriting.marks import marked
+from jaxrepro.rewriting.program import Program, Seen
+from jaxrepro.runner.hook import ProcessLog
+from jaxrepro.runner.job import Installation, Job
+from jaxrepro.runner.observed import told
+from jaxrepro.runner.probe import Probe
+from jaxrepro.runner.record import Record
+from jaxrepro.runner.scrub import Scrubber
+from jaxrepro.search.driver import Driver
+from jaxrepro.search.oracles.base import Result, WholeRun
+from jaxrepro.search.search import Search
+from jaxrepro.search.strategies.first import FirstAccepted, Runs
+
+SCRIPT = "candidate.py"
+
+
+@dataclass(frozen=True)
+class Trial:
+    text: str
+    bad: list[Record] = field(default_factory=list)
+    good: list[Record] = field(default_factory=list)
+
+
+Judge = Callable[[Trial], Runs | bool]
+
+
+def _records(results: Sequence[Result]) -> list[Record]:
+    for trouble in (each for each in results if isinstance(each, JaxreproError)):
+        raise trouble
+    return [each for each in results if not isinstance(each, JaxreproError)]
+
+
+def _is_fit_to_share(code: str, scrub: Scrubber) -> bool:
+    """A secret, or a path of this machine, is never written into the script."""
+    return "'/" not in code and scrub.without_secrets(code) == code
+
+
+@dataclass
+class Lab:
+    driver: Driver
+    job: Job
+    good: Installation | None
+    folder: Path
+    timeouts_s: tuple[float, float] = (0, 0)  # on the bad side and on the good one
+    stands_alone: bool = False  # then it runs in an empty folder, not in a copy of the user's
+
+    def __post_init__(self) -> None:
+        # A run's folder shows three levels of neighbours, and these must be empty too.
+        self._nowhere = self.folder / "an/empty/folder"
+        self._nowhere.mkdir(parents=True, exist_ok=True)
+
+    def jobs_for(self, text: str) -> tuple[Job, Job]:
+        (path := self.folder / digest(text) / SCRIPT).parent.mkdir(exist_ok=True)
+        if not path.exists():
+            path.write_text(text, encoding="utf-8")
+        mark = digest(text, self.stands_alone)
+        target = replace(
+            self.job.target,
+            name=SCRIPT,
+            origin="script",
+            fingerprint=mark,
+            path=path,
+            typed=None,
+            module=None,
+            document=None,
+        )
+        job = replace(self.job, target=target, folder=self._nowhere if self.stands_alone else None)
+        job = job.observed_by("private_files", "confinement")
+        bad, good = (
+            job.with_overrides(timeout_s=s, waits_while_advancing=False) for s in self.timeouts_s
+        )
+        return bad, replace(good, installation=self.good or good.installation, twin=True)
+
+    def first_accepted(self, texts: Sequence[str], judge: Judge) -> list[tuple[Trial, bool | None]]:
+        """Each with its verdict. Once one is accepted, the others are left undecided."""
+
+        def judged(index: int, bad: list[Result], good: list[Result]) -> Runs | bool:
+            return judge(Trial(texts[index], _records(bad), _records(good)))
+
+        axis = [job for text in texts for job in self.jobs_for(text)]
+        self.driver.run(
+            search := Search(axis, WholeRun(), lambda _: FirstAccepted(len(texts), judged))
+        )
+        runs = map(search.records, range(len(axis)))
+        trials = (Trial(text, next(runs), next(runs)) for text in texts)
+        return list(zip(trials, search.strategy.result(), strict=True))
+
+    def accepted(self, text: str, judge: Judge) -> Trial | None:
+        ((trial, verdict),) = self.first_accepted([text], judge)
+        return trial if verdict else None
+
+    def runs(self, text: str, totals: Runs) -> Trial:
+        def until_done(trial: Trial) -> Runs | bool:
+            return (len(trial.bad) >= totals.bad and len(trial.good) >= totals.good) or totals
+
+        totals = totals if self.good else Runs(totals.bad)
+        return self.first_accepted([text], until_done)[0][0]
+
+    def noted(self, program: Program) -> Program:
+        """With what one more run shows of its values."""
+        logs: list[ProcessLog] = []
+        job = self.jobs_for(marked(program))[0].observed_by("noted_values")
+        self.driver.explain(job, Probe(on_logs=logs.extend))
+        self.driver.runs += 1
+        facts: dict[str, dict[str, Any]] = {
+            kind: told(logs[::-1], kind) for kind in ("value", "reached", "reader")
+        }
+        scrub = Scrubber()
+        readers = (program.nodes[int(number)] for number in facts["reader"])
+        return replace(
+            program,
+            values={
+                int(number): Seen(*seen)
+                for number, seen in facts["value"].items()
+                if _is_fit_to_share(seen[0], scrub)
+            },
+            reached={int(number): int(time) for number, time in facts["reached"].items()},
+            readers=frozenset(ast.unparse(r.func) for r in readers if isinstance(r, ast.Call)),
+        )

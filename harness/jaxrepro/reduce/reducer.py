@@ -1,0 +1,99 @@
+"""One reduction: find the bug, shrink the program while it keeps it, and confirm what is left."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from jaxrepro.environments.inventory import Inventory
+from jaxrepro.reduce import symptom
+from jaxrepro.reduce.bug import Bug
+from jaxrepro.reduce.confirm import confirm, module_that_shows_it
+from jaxrepro.reduce.lab import Lab, Trial
+from jaxrepro.reduce.result_file import Earlier, ResultFile
+from jaxrepro.reduce.shrink import Shrinker
+from jaxrepro.rewriting.layout import formatted, lines_of_code
+from jaxrepro.runner.job import Job
+from jaxrepro.runner.record import Record
+from jaxrepro.runner.scrub import Scrubber
+from jaxrepro.search.driver import OutOfBudget
+from jaxrepro.upgrade.findings import Symptom
+
+GO_ON = "The same command goes on from here."
+
+
+@dataclass
+class Reduction:
+    lines_before: int
+    script: Path | None = None  # None if there was nothing to reduce
+    lines: int | None = None
+    runs: int = 0
+    seconds: float = 0.0
+    symptom: Symptom | None = None
+    signature: str | None = None
+    rate_before: tuple[int, int] | None = None  # the runs that showed it, and all runs
+    rate: tuple[int, int] | None = None  # of the script; None if that was not confirmed
+    module: Path | None = None
+    holds_data: bool = False
+    is_finished: bool = False
+    interrupted: bool = False
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Reducer:
+    lab: Lab
+    file: ResultFile
+    earlier: Earlier | None
+    inventory: Inventory  # of the bad side
+    answer: Reduction
+    on_shorter: Callable[[], None]
+
+    def find_bug(
+        self, job: Job, text: str, repeat: int | None, tolerance: float
+    ) -> tuple[Bug, Trial]:
+        """In the program as the user runs it, and then in an earlier result or else in `text`."""
+        lab, earlier = self.lab, formatted(self.earlier.code) if self.earlier else None
+        if failure := symptom.failure_of_program(lab, job, repeat):
+            self.answer.signature = failure.first["signature"]
+            self.answer.rate_before = failure.rate[0], sum(failure.rate)
+            if trial := symptom.first_trial(lab, failure, list(filter(None, (earlier, text)))):
+                return failure, trial
+            raise symptom.lost_in_one_file(lab, text, failure.first["signature"] or "")
+        resumed = symptom.resumed_silent_bug(lab, earlier, tolerance) if earlier else None
+        return resumed or symptom.silent_bug(lab, text, tolerance)
+
+    def _save(self, code: str, run: Record, *, holds_data: bool) -> None:
+        answer, packages = self.answer, self.inventory.packages
+        used = self.inventory.providers_of(run.get("imports", ())) | {"jax", "jaxlib"}
+        found = (packages[name] for name in sorted(used & packages.keys()))
+        pins = [package.pin for package in found if not package.folder]
+        answer.holds_data = holds_data or bool(self.earlier and self.earlier.holds_data)
+        self.file.write(code, self.inventory.python, pins, holds_data=answer.holds_data)
+        before, answer.lines, answer.script = answer.lines, lines_of_code(code), self.file.path
+        if answer.lines < (before or math.inf):
+            self.on_shorter()
+
+    def reduce(self, bug: Bug, first: Trial, whole_timeout_s: float) -> None:
+        answer, lab = self.answer, self.lab
+
+        def on_better() -> None:
+            best = shrinker.history[-1]
+            self._save(bug.scripts(best)[0], best.bad[0], holds_data=shrinker.holds_data(best.text))
+            slowest = max(best.bad, key=lambda run: run["wall_s"])
+            symptom.set_timeouts(lab, slowest, next(iter(best.good), None))
+
+        answer.symptom, shrinker = bug.symptom, Shrinker(lab, bug, [first], on_better)
+        on_better()
+        try:
+            shrinker.shrink()
+            answer.is_finished = True
+        except OutOfBudget:
+            answer.notes.append(f"Time ran out after {lab.driver.max_seconds:g} s. {GO_ON}")
+        lab.driver.max_seconds = math.inf
+        if confirmed := confirm(lab, bug, shrinker.history, whole_timeout_s, answer.notes):
+            script, failure = confirmed.script, confirmed.failure
+            self._save(script, failure, holds_data=shrinker.holds_data(script))
+            answer.signature, answer.rate = failure["signature"], confirmed.rate
+            if module := module_that_shows_it(lab, bug, confirmed):
+                answer.module = self.file.write_module(Scrubber().source(module))

@@ -1,0 +1,185 @@
+"""Try edits, and keep each that makes the program smaller and keeps the bug."""
+
+import ast
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
+from typing import NamedTuple
+
+from jaxrepro.reduce.bug import Bug
+from jaxrepro.reduce.lab import Lab, Trial
+from jaxrepro.rewriting.edits import expressions, functions, statements, transforms, values
+from jaxrepro.rewriting.layout import formatted
+from jaxrepro.rewriting.program import Edit, Program, number_of
+from jaxrepro.rewriting.trees import bulk_of_constants, weight
+
+CANDIDATES_PER_SLOT = 2  # that are made ready at a time
+
+
+class Pass(NamedTuple):
+    propose: Callable[[Program], Iterable[Edit]]
+    at_once: bool = False  # most of its edits are harmless, so all are tried together first
+    needs_values: bool = False
+    keeps_values: bool = False  # what is left of the program computes what it did
+
+
+# Each starts from the best program so far. Those that take the most for a run come first.
+PASSES = (
+    Pass(statements.never_run, at_once=True, needs_values=True, keeps_values=True),
+    Pass(statements.after_the_failure, at_once=True, keeps_values=True),
+    Pass(values.later_starts, needs_values=True),
+    Pass(statements.clutter, at_once=True, keeps_values=True),
+    Pass(statements.printing, at_once=True, keeps_values=True),
+    Pass(values.settings, at_once=True, needs_values=True, keeps_values=True),
+    Pass(statements.single_rounds),
+    Pass(values.stand_ins, needs_values=True),
+    Pass(statements.deletions, keeps_values=True),
+    Pass(functions.inlined_functions, at_once=True, keeps_values=True),
+    Pass(functions.unused_parameters, at_once=True, keeps_values=True),
+    Pass(statements.unwrappings, keeps_values=True),
+    Pass(transforms.peelings),
+    Pass(expressions.operands, needs_values=True),
+    Pass(values.real_data, needs_values=True, keeps_values=True),
+    Pass(expressions.fewer_items),
+    Pass(expressions.smaller_numbers),
+    Pass(functions.inlined_variables, at_once=True, keeps_values=True),
+)
+Size = tuple[int, int, float]
+
+
+class _Candidate(NamedTuple):
+    edits: Sequence[Edit]
+    tree: ast.Module
+    text: str
+
+
+def _size(program: Program, tree: ast.Module) -> Size:
+    return values.files_read(program, tree), weight(tree), round(bulk_of_constants(tree), 6)
+
+
+@dataclass
+class Shrinker:
+    lab: Lab
+    bug: Bug
+    history: list[Trial]  # the best is last
+    on_better: Callable[[], None]
+    data: set[float] = field(default_factory=set)  # the user's numbers that were written in
+    _refused: set[str] = field(default_factory=set)  # the texts of candidates
+    _tried: set[str] = field(default_factory=set)  # the gists of edits
+    _noted: Program | None = None
+
+    def shrink(self) -> None:
+        """Until nothing helps. An edit that failed gets a second chance only in a last round."""
+        passes = [each for each in PASSES if each.keeps_values or self.bug.may_change_values]
+        while True:
+            while sum(map(self._run, passes)):
+                pass
+            self._tried.clear()
+            if not self._run(next(each for each in passes if each.propose is statements.deletions)):
+                return
+
+    def _program(self, *, with_values: bool) -> Program:
+        best = self.history[-1]
+        if self._noted and self._noted.text == best.text:
+            return self._noted
+        readers = self._noted.readers if self._noted else frozenset()
+        program = Program(best.text, self.bug.failing_lines(best), readers=readers)
+        if with_values:
+            program = self._noted = self.lab.noted(program)
+            if not (program.readers or self.lab.stands_alone):
+                self._try_alone()
+        return program
+
+    def _try_alone(self) -> None:
+        self.lab.stands_alone = True
+        try:
+            stands_alone = False
+            stands_alone = bool(self.lab.accepted(self.history[-1].text, self.bug.judge))
+        finally:
+            self.lab.stands_alone = stands_alone
+
+    def _run(self, one: Pass) -> bool:
+        """Returns whether it made the program smaller."""
+        program, count = self._program(with_values=one.needs_values), len(self.history)
+        edits = [edit for edit in one.propose(program) if edit.gist not in self._tried]
+        waiting = deque([edits] if one.at_once and edits else ([edit] for edit in edits))
+        made, tree = Edit({}), program.tree
+        while batch := list(self._ready(program, made, tree, waiting)):
+            trials = self.lab.first_accepted([each.text for each in batch], self.bug.judge)
+            again: list[Sequence[Edit]] = []
+            winner = None
+            for candidate, (trial, verdict) in zip(batch, trials, strict=True):
+                if verdict and not winner:
+                    winner = candidate, trial
+                elif verdict is False:
+                    self._refused.add(candidate.text)
+                    again += self._after_refusal(candidate.edits)
+                else:
+                    again.append(candidate.edits)
+            waiting.extendleft(map(list, reversed(again)))
+            if winner:
+                made, tree = reduce(or_, winner[0].edits, made), winner[0].tree
+                made = program.what_is_gone(tree) | made
+                self._accept(*winner)
+        return len(self.history) > count
+
+    def _after_refusal(self, edits: Sequence[Edit]) -> list[Sequence[Edit]]:
+        if middle := len(edits) // 2:
+            return [edits[:middle], edits[middle:]]
+        self._tried.add(edits[0].gist)
+        return []
+
+    def _ready(
+        self, program: Program, made: Edit, now: ast.Module, waiting: deque[list[Edit]]
+    ) -> Iterator[_Candidate]:
+        """The next few that are worth a run."""
+        present, size = set(map(number_of, ast.walk(now))), _size(program, now)
+        failing = present & set(map(number_of, program.failing))
+        texts: set[str] = set()
+        while waiting and len(texts) < CANDIDATES_PER_SLOT * self.lab.driver.executor.slots:
+            edits = [e for e in waiting.popleft() if present.issuperset(map(number_of, e.changes))]
+            if not edits:
+                continue
+            together = reduce(or_, edits)
+            tree = program.edited((made | together).changes)
+            code = _valid_code(tree)
+            loses_the_failure = together.is_a_cut and failing - set(map(number_of, ast.walk(tree)))
+            is_whole = code and all(piece in code for piece in self.bug.fixed)
+            is_worth_a_run = is_whole and not loses_the_failure and _size(program, tree) < size
+            if is_worth_a_run and (text := formatted(code)) not in {*self._refused, *texts}:
+                texts.add(text)
+                yield _Candidate(edits, tree, text)
+            elif edits[1:]:
+                waiting.extendleft(map(list, reversed(self._after_refusal(edits))))
+
+    def _accept(self, candidate: _Candidate, trial: Trial) -> None:
+        for edit in (each for each in candidate.edits if each.holds_data):
+            written = (new for new in edit.changes.values() if isinstance(new, ast.AST))
+            self.data.update(*map(_numbers_in, written))
+        self.history.append(trial)
+        self.bug.follow(trial)
+        self.on_better()
+
+    def holds_data(self, text: str) -> bool:
+        return bool(self.data & _numbers_in(ast.parse(text)))
+
+
+def _numbers_in(tree: ast.AST) -> set[float]:
+    lists = (node for node in ast.walk(tree) if isinstance(node, ast.List))
+    found = (
+        node.value for each in lists for node in ast.walk(each) if isinstance(node, ast.Constant)
+    )
+    return {value for value in found if isinstance(value, int | float)}
+
+
+def _valid_code(tree: ast.Module) -> str:
+    """Empty if it is no program, as when a `return` has lost its function."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compile(code := ast.unparse(tree), "", "exec", dont_inherit=True)
+    except (SyntaxError, ValueError, AttributeError, RecursionError):
+        return ""
+    return code

@@ -1,0 +1,112 @@
+"""The program as one file that holds its own modules, arguments and settings."""
+
+import ast
+import os
+import re
+import shlex
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from jaxrepro.corpus.targets import MODULE_PREFIX, Target, find_target
+from jaxrepro.errors import UsageError
+from jaxrepro.rewriting.cells import plain_python
+from jaxrepro.rewriting.layout import formatted, lines_of_code
+from jaxrepro.rewriting.one_file import Joined, is_future_import
+from jaxrepro.rewriting.tidy import with_imports
+from jaxrepro.rewriting.trees import statements
+from jaxrepro.runner.job import Job, Overrides
+from jaxrepro.runner.secrets import is_secret
+from jaxrepro.runner.variables import inherited_tuning
+from jaxrepro.setups.carry import source_folders
+from jaxrepro.setups.project_files import home_folder_of, project_root
+
+MAX_LINES = 5000
+_READ_BEFORE_THE_PROGRAM = ("PYTHON", "LD_", "MALLOC_")
+
+
+@dataclass(frozen=True)
+class Start:
+    text: str
+    lines: int  # of the program and its modules
+    job: Job  # with none of the settings that the text now holds
+    notes: list[str]
+
+
+def python_program(target: Target, overrides: Overrides) -> tuple[Target, Overrides]:
+    """For a command, the script or module that it starts, with its variables and arguments."""
+    if target.command is None:
+        return target, overrides
+    plain = re.fullmatch(
+        r"((?:\w+=[^\s'\"]* +)*)python[\d.]* +(?:-u +)?(.+)", target.command.strip()
+    )
+    is_plain = plain and not re.search(r"[|&;<>$`*\\]|^-[^m]", plain[2])
+    words = (
+        shlex.split(plain[2])
+        if plain and is_plain and not plain[2].count("'") % 2 + plain[2].count('"') % 2
+        else []
+    )
+    if not plain or not words or words == ["-m"]:
+        raise UsageError(
+            "Only Python source can be reduced, and that command is more than one Python program.",
+            "Name the script, or the module with -m. For a test, write a script that calls it.",
+        )
+    name, args = (
+        (MODULE_PREFIX + words[1], words[2:]) if words[0] == "-m" else (words[0], words[1:])
+    )
+    env = dict(word.split("=", 1) for word in plain[1].split())
+    return find_target(name), replace(
+        overrides, env=overrides.env | env, args=(*args, *overrides.args)
+    )
+
+
+def _joined(job: Job) -> Joined:
+    target = job.target
+    path = (inherited_tuning(target) | job.config.env).get("PYTHONPATH", "").split(os.pathsep)
+    root = None if target.is_ours else project_root(target)
+    folders = [home_folder_of(target), *source_folders(root), *map(Path, filter(None, path))]
+    if target.module:
+        stem = target.module.replace(".", "/")
+        files = (top / (stem + ending) for top in folders for ending in (".py", "/__main__.py"))
+        if (file := next(filter(os.path.isfile, files), None)) is None:
+            raise UsageError(
+                f"The source of {target.module} is not in this folder or project.",
+                "Run from the folder that holds it. For a test, write a script that calls it.",
+            )
+        is_a_package = file.name == "__main__.py" and not stem.endswith("__main__")
+        package = target.module if is_a_package else target.module.rpartition(".")[0]
+        return Joined(find_target(str(file)).source or "", file, package, folders)
+    assert target.path
+    cells = target.document.cells if target.document and target.is_notebook else ()
+    file = Path(target.path.name) if cells else target.path
+    return Joined(plain_python(cells) if cells else target.source or "", file, "", folders)
+
+
+def as_one_file(job: Job) -> Start:
+    joined, config = _joined(job), job.config
+    if (lines := sum(lines_of_code(each.source) for each in joined.modules.values())) > MAX_LINES:
+        raise UsageError(
+            f"The program and its modules have {lines} lines of code. The limit is {MAX_LINES}.",
+            "Write a script that imports only the part that fails, and reduce that.",
+        )
+    variables = inherited_tuning(job.target) | config.env
+    outside = {
+        name: value
+        for name, value in variables.items()
+        if name.startswith(_READ_BEFORE_THE_PROGRAM) or is_secret(name, value)
+    }
+    first = [
+        f"import os; os.environ[{k!r}] = {v!r}" for k, v in variables.items() if k not in outside
+    ]
+    first += [f"import sys; sys.argv[1:] = {list(config.args)!r}"] * bool(config.args)
+    if job.target.is_notebook and job.target.path and job.target.path.parent != Path.cwd():
+        first.append(f"import os; os.chdir({os.path.relpath(job.target.path.parent)!r})")
+    body = sorted(
+        [*statements("\n".join(first)), *joined.body], key=lambda s: not is_future_import(s)
+    )
+    updates = [f"import jax; jax.config.update({k!r}, {v!r})" for k, v in config.options.items()]
+    tree = with_imports(ast.Module(body, []), updates)
+    outside.pop("PYTHONPATH", None)
+    bare = replace(job, stated=replace(job.stated, env={}, options={}, args=()), shell={})
+    notes = [f"Its runs also had these variables: {', '.join(outside)}."] * bool(outside)
+    bare = bare.with_overrides(env=outside, options={}, args=())
+    return Start(formatted(ast.unparse(tree)), lines, bare, notes)

@@ -1,0 +1,1 @@
+"""Change the text of a Python program. Nothing here runs it."""

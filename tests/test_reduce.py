@@ -1,0 +1,187 @@
+"""`jaxrepro reduce`, with real processes. Programs without jax keep most of these quick."""
+
+import json
+import shutil
+import signal
+
+import pytest
+
+from conftest import HERE, KNOWS_RELEASE, ROOT, eventually
+from jaxrepro.corpus.source import script_block
+
+ENDS = ("--good", "0.4.31", "--bad", "0.4.33")
+CLUTTER = """
+import json, logging
+def describe(values):
+    return json.dumps({"count": len(values), "most": max(values)})
+logging.basicConfig()
+print(describe([1, 2, 3]))
+"""
+
+
+def reduce(jaxrepro, *args, status=0):
+    (answer,) = jaxrepro("reduce", "--json", *args, status=status).lines
+    small = jaxrepro.folder / "small.py"
+    return answer, small.read_text().rpartition("# ///\n")[2] if small.exists() else None
+
+
+def test_a_real_crash(jaxrepro):
+    shutil.copy(ROOT / "tests/long_programs/circuit.py", jaxrepro.folder)
+    answer, code = reduce(jaxrepro, "circuit.py", "--jax", "0.4.38")
+    assert (answer["symptom"], answer["rate"]) == ("crash", {"failed": 4, "runs": 4})
+    assert answer["lines"] <= 20 < answer["lines_before"]
+    assert "while_loop" in code and "argparse" not in code
+    header = script_block((jaxrepro.folder / "small.py").read_text())
+    assert {"jax==0.4.38", "jaxlib==0.4.38"} <= set(header["dependencies"])
+    runs = jaxrepro("run", "small.py", "--jax", "0.4.38,0.4.18", "--json").lines
+    assert {run["jax"]: run["outcome"] for run in runs} == {"0.4.38": "crash", "0.4.18": "pass"}
+
+
+def test_a_real_deadlock(jaxrepro):
+    script = jaxrepro.script(f"""{CLUTTER}
+import multiprocessing, jax, numpy as np
+score = jax.jit(lambda m: (m @ m).sum())
+def evaluate():
+    print(score(np.ones((512, 512), "float32")))
+evaluate()
+worker = multiprocessing.get_context("fork").Process(target=evaluate)
+worker.start()
+worker.join()
+""")
+    answer, code = reduce(jaxrepro, script, "--jax", "0.4.38", "--max-time", 25)
+    assert answer["signature"].startswith("hang/deadlock")
+    assert "fork" in code and "describe" not in code
+
+
+def test_a_package_with_settings_and_data_becomes_one_file(jaxrepro):
+    jaxrepro.script("1,2\n3,-4.25\n5,6\n7,8", "table.csv")
+    jaxrepro.script('{"table": "table.csv", "unused": 5}', "settings.json")
+    jaxrepro.script(
+        "import math\ndef roots(table):\n    return [math.sqrt(x) for x in table.ravel()]",
+        "pkg/work.py",
+    )
+    main = """
+import sys, numpy as np
+from . import work
+with open(sys.argv[1]) as file:
+    settings = json.load(file)
+print(work.roots(np.loadtxt(settings["table"], delimiter=",")))
+"""
+    jaxrepro.script(CLUTTER + main, "pkg/__main__.py")
+    answer, code = reduce(jaxrepro, "-m", "pkg", *HERE, "--", "settings.json")
+    assert (answer["symptom"], answer["finished"], answer["lines"] < 6) == ("error", True, True)
+    assert "math.sqrt" in code
+    assert not any(word in code for word in ("json", "csv", "argv", "pkg"))
+    assert answer["holds_data"] == ("4.25" in code)
+
+
+def test_no_candidate_can_harm_the_users_files(jaxrepro, tmp_path_factory):
+    precious = tmp_path_factory.mktemp("home") / "precious"
+    precious.write_text("mine")
+    script = jaxrepro.script(f"""
+        import os, shutil
+        folder = {str(precious.parent)!r}
+        folder = "build"
+        os.system(f"rm -rf {{folder}}/*")
+        shutil.rmtree(folder, ignore_errors=True)
+        print(len(folder) / 0)
+    """)
+    jaxrepro.script("kept", "build/old.txt")
+    answer, _ = reduce(jaxrepro, script, *HERE)
+    assert (jaxrepro.folder / "build/old.txt").read_text() == "kept"
+    if any("no Landlock" in note for note in answer["notes"]):
+        pytest.skip("this kernel cannot confine a process")
+    assert precious.read_text() == "mine"
+    # Here the bug needs the dangerous form, so that form is sure to run.
+    script = jaxrepro.script(f"""
+        import os
+        is_a_candidate = "JAXREPRO_CONFINED" in os.environ
+        if is_a_candidate: os.system("rm {precious}")
+        1 / 0
+    """)
+    reduce(jaxrepro, script, *HERE, "--fresh")
+    assert precious.read_text() == "mine"
+
+
+def test_a_failed_check_stays_healthy_on_the_good_side(jaxrepro):
+    body = "total = 4\ntotal += 3 if JAX == '0.4.31' else 5\nassert total == 7"
+    answer, _ = reduce(jaxrepro, jaxrepro.script(KNOWS_RELEASE + CLUTTER + body), *ENDS)
+    runs = jaxrepro("run", "small.py", "--jax", "0.4.31,0.4.33", "--json").lines
+    assert {run["jax"]: run["outcome"] for run in runs} == {"0.4.31": "pass", "0.4.33": "fail"}
+    assert answer["lines"] <= 5
+
+
+def test_a_slowdown_ends_in_a_check_of_its_own(jaxrepro):
+    body = "import time\ntime.sleep(0 if JAX == '0.4.31' else 0.8)"
+    answer, code = reduce(jaxrepro, jaxrepro.script(KNOWS_RELEASE + CLUTTER + body), *ENDS)
+    assert (answer["symptom"], answer["signature"].startswith("fail")) == ("slowdown", True)
+    assert "assert cost <" in code and "describe" not in code
+
+
+def test_a_flaky_failure_gets_repeats_and_rates(jaxrepro):
+    script = jaxrepro.script(
+        CLUTTER + "import random\nif random.random() < 0.6: raise OSError('x')"
+    )
+    answer, code = reduce(jaxrepro, script, *HERE, "--repeat", 25)
+    assert 0 < answer["rate_before"]["failed"] < answer["rate_before"]["runs"] == 25
+    assert answer["rate"]["runs"] == 12 and "OSError" in code
+
+
+def test_ctrl_c_keeps_the_best_and_a_second_call_goes_on(jaxrepro):
+    script = jaxrepro.script(CLUTTER + "import time\ntime.sleep(1)\nlen(5)")
+    small = jaxrepro.folder / "small.py"
+    with jaxrepro.start("reduce", script, *HERE, "--json") as process:
+        eventually(small.exists)
+        process.send_signal(signal.SIGINT)
+        assert (json.loads(process.communicate()[0])["finished"], process.wait()) == (False, 130)
+    small.write_text(small.read_text().replace("len(5)", "len(0)"))
+    assert reduce(jaxrepro, script, *HERE)[1] == "len(0)\n"
+
+
+def test_a_notebook(jaxrepro):
+    cells = [
+        {"cell_type": "code", "source": text, "metadata": {}, "outputs": [], "execution_count": 1}
+        for text in ("%time rows = {}\n!echo hello", CLUTTER, "rows['a']")
+    ]
+    notebook = {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
+    answer, code = reduce(
+        jaxrepro, jaxrepro.script(json.dumps(notebook), "n.ipynb"), "--jax", "0.4.38"
+    )
+    assert "KeyError" in answer["signature"]
+    assert code == '{}["a"]\n'
+
+
+def test_a_program_that_does_not_fail(jaxrepro):
+    answer, code = reduce(jaxrepro, jaxrepro.script(CLUTTER), *HERE, status=1)
+    assert (answer["script"], code) == (None, None)
+    assert "did not fail in 10 runs" in answer["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("args", "said"),
+    [
+        (("script.py", "--out", "script.py"), "the program itself"),
+        (("script.py", "--out", "mine.py"), "not a script that `reduce` wrote"),
+        (("script.py", "--out", "small.txt"), "does not end in .py"),
+        (("--command", "pytest | tee log"), "Only Python source"),
+    ],
+)
+def test_bad_requests_lose_nothing(jaxrepro, args, said):
+    jaxrepro.script("1 / 0")
+    jaxrepro.script("mine = 1", "mine.py")
+    assert said in jaxrepro("reduce", *args, *HERE, status=2).stderr
+    assert (jaxrepro.folder / "mine.py").read_text() == "mine = 1"
+
+
+def test_triage_reports_the_short_script_and_new_takes_it(jaxrepro):
+    script = jaxrepro.script(KNOWS_RELEASE + CLUTTER + "if JAX == '0.4.33': os.abort()")
+    jaxrepro(
+        "triage", script, *ENDS, "--releases", "none", "--no-workarounds", "--reduce", status=0
+    )
+    report = (jaxrepro.folder / "triage/report.md").read_text()
+    assert "os.abort()" in report and "describe" not in report
+    flags = "--name", "aborts", "--title", "It aborts", "--out", "corpus", "--jax", "0.4.31..0.4.33"
+    jaxrepro("new", "triage/report.py", *flags, status=0)
+    block = script_block((jaxrepro.folder / "corpus/aborts.py").read_text())
+    assert block["dependencies"] == ["jax"]
+    assert block["tool"]["jaxrepro"]["expect"][0]["outcome"] == "crash"
