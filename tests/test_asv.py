@@ -44,6 +44,7 @@ def test_run_records_a_pass_and_then_a_hang_once(jaxrepro, asv):
     assert re.search(r"track_hung .*\n +1\.0", asv("show", "0.4.33"))
 
 
+@pytest.mark.slow
 def test_new_and_all(jaxrepro, asv):
     newest = [line["jax"] for line in jaxrepro("releases", "--json").lines][-2:]
     flags = ("--bench", "timing.jit_dispatch", "--quick")
@@ -64,6 +65,7 @@ def test_continuous_fails_on_a_new_hang_but_not_on_its_fix(asv):
     assert "PERFORMANCE INCREASED" in asv("continuous", "0.4.33", "0.4.31", *flags)
 
 
+@pytest.mark.slow
 def test_find_locates_the_slow_loop(asv):
     out = asv("find", "0.4.30..0.4.33", "timing.small_loops.track_while_s")
     assert "Greatest regression found: 0.4.33" in out

@@ -103,3 +103,11 @@ def test_an_images_version_label_is_not_a_tuning_variable(jaxrepro):
     stored = str(jaxrepro.run("pass", env={"NCCL_VERSION": "2.27", "NCCL_DEBUG": "INFO"}))
     assert "NCCL_DEBUG" in stored
     assert "NCCL_VERSION" not in stored
+
+
+def test_bytecode_is_kept_in_our_cache_even_where_python_is_told_to_write_none(jaxrepro):
+    jaxrepro.script("x = 1", "helper.py")
+    env = {"PYTHONDONTWRITEBYTECODE": "1", "JAXREPRO_CACHE": str(jaxrepro.folder / "cache")}
+    record = jaxrepro.run("import helper, sys; assert sys.dont_write_bytecode", env=env)
+    (compiled,) = jaxrepro.folder.rglob("helper*.pyc")
+    assert (record["outcome"], compiled.is_relative_to(jaxrepro.folder / "cache")) == ("pass", True)

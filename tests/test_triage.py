@@ -61,6 +61,7 @@ def test_a_callback_deadlock_from_start_to_report(jaxrepro):
         assert any(name.startswith("hlo/") and "jit_train" in name for name in archive.getnames())
 
 
+@pytest.mark.slow
 def test_a_user_who_is_not_root_and_may_not_ptrace(jaxrepro):
     """The script makes itself untraceable, as Yama would; the user keeps only the right to read."""
     script = jaxrepro.script(
@@ -92,6 +93,7 @@ def test_a_crash_gets_gdbs_stack_no_match_and_no_core(jaxrepro):
     assert not list(jaxrepro.folder.glob("core*"))
 
 
+@pytest.mark.slow
 def test_a_stuck_input_is_a_computation_that_still_runs(jaxrepro):
     found, _ = triage(
         jaxrepro,

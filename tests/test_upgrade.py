@@ -40,6 +40,7 @@ def test_a_wrong_result_that_nothing_prints(jaxrepro):
     assert "stablehlo.gather" in (jaxrepro.folder / "triage/report.md").read_text()
 
 
+@pytest.mark.slow
 def test_other_random_numbers_are_intended(jaxrepro):
     script = jaxrepro.script("""
         import jax
@@ -70,6 +71,7 @@ def test_a_slow_loop(jaxrepro):
     assert "--xla_cpu_use_thunk_runtime=false" in found["workarounds"][0]
 
 
+@pytest.mark.slow
 def test_a_chain_that_rounding_derails_is_alike(jaxrepro):
     shutil.copy(ROOT / "scripts/bench/healthy/sample_hmc.py", jaxrepro.folder)
     found = compare(jaxrepro, "sample_hmc.py", *NO_SEARCH, good="0.8.2", bad="0.4.30")
@@ -77,6 +79,7 @@ def test_a_chain_that_rounding_derails_is_alike(jaxrepro):
     assert any("computations" in each for each in found["compared"])
 
 
+@pytest.mark.slow
 def test_recompiling(jaxrepro):
     body = """
 import jax.numpy as jnp, numpy as np

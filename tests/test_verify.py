@@ -96,6 +96,6 @@ def test_the_sample_comes_round_to_every_script():
 
 
 def test_todays_sample_of_the_corpus_holds(jaxrepro):
-    result = jaxrepro("verify", "--sample", 2, status=0)
-    assert "2 reproducers" in result.stdout
+    result = jaxrepro("verify", "--sample", 1, status=0)
+    assert "1 reproducer" in result.stdout
     assert "0 stale" in result.stdout

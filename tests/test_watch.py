@@ -31,6 +31,7 @@ def test_a_memory_fault_that_returns(jaxrepro):
     assert watch(jaxrepro, jaxrepro.script(RETURNS), "0.4.34", 1) == {"comes"}
 
 
+@pytest.mark.slow
 def test_the_real_slowdown_of_small_loops(jaxrepro):
     assert "slower" in watch(jaxrepro, "small_loops", "0.4.33", 1)
 

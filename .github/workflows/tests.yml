@@ -18,3 +18,4 @@ jobs:
         with:
           python-version: "3.12"
       - run: .ci/run
+      - run: make test ARGS='-m slow'

@@ -8,6 +8,7 @@ from scripts.bench import (
     corpus,
     history,
     packages,
+    reducing,
     running,
     timings,
     triaging,
@@ -51,6 +52,7 @@ MEASUREMENTS: list[Callable[[], Iterator[Figure]]] = [
     upgrades.healthy_programs,
     upgrades.whole_answer,
     packages.two_locks,
+    reducing.ten_programs,
     calibration.rounds,
     calibration.calibration,
 ]

@@ -6,6 +6,7 @@ PYTHONPYCACHEPREFIX would do that too, but it ignores all the bytecode that is a
 from __future__ import annotations
 
 import os
+import sys
 from importlib.machinery import SourceFileLoader
 
 from ..core import FOLDER
@@ -24,8 +25,24 @@ def _mirrored(path: str) -> str:
     return path if is_ours or not path.endswith(".pyc") else _MIRROR + path
 
 
+def _write_all_the_same(loader: Any) -> None:
+    """An environment that compiled every import anew would look slower than one that we built."""
+    code_of = loader.get_code
+
+    def get_code(self: object, name: str) -> Any:
+        sys.dont_write_bytecode = False
+        try:
+            return code_of(self, name)
+        finally:
+            sys.dont_write_bytecode = True
+
+    loader.get_code = get_code
+
+
 def start() -> None:
     loader: Any = SourceFileLoader
+    if sys.dont_write_bytecode:
+        _write_all_the_same(loader)
     read, write = loader.get_data, loader.set_data
 
     def get_data(self: object, path: str) -> Any:

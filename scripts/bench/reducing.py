@@ -1,0 +1,66 @@
+"""Figures for `reduce`, on the programs in tests/long_programs. PROGRAMS=a,b takes some of them."""
+
+import os
+import shutil
+import statistics
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from scripts.bench.common import BIN, ROOT, Figure, built, scratch, timed
+
+
+class Case(NamedTuple):
+    folder: str
+    target: str
+    bad: str
+    good: str | None
+    symptom: str
+    args: str = ""
+
+
+CASES = {
+    "circuit": Case(".", "circuit.py", "0.4.38", "0.4.28", "crash"),
+    "quantize": Case(".", "quantize.py", "0.4.18", "0.4.30", "crash"),
+    "markov": Case(".", "markov.py", "0.4.38", "0.4.31", "hang"),
+    "spikes": Case("spikes", "-m decoder", "0.4.38", None, "hang", "settings.json"),
+    "rainfall": Case("rainfall", "modes.py --timeout 8", "0.4.38", None, "hang", "stations.csv"),
+    "refine": Case(".", "refine.py", "0.5.3", "0.6.1", "error"),
+    "smoothing": Case("smoothing", "check_plate.py", "0.4.38", "0.4.35", "fail"),
+    "timetable": Case(".", "timetable.py", "0.5.3", "0.5.2", "output"),
+    "drawdown": Case(".", "drawdown.py", "0.4.33", "0.4.31", "slowdown"),
+    "survey": Case(".", "survey.py", "0.5.1", "0.4.38", "memory"),
+}
+
+
+def _reduced(name: str, case: Case, folder: Path) -> dict[str, Any]:
+    built(",".join(filter(None, (case.bad, case.good))))
+    sides = ["--jax", case.bad, *(["--good", case.good] if case.good else [])]
+    words = [*case.target.split(), *sides, "--out", folder / f"small_{name}.py", "--json"]
+    run = timed(
+        BIN / "jaxrepro", "reduce", *words, "--", *case.args.split(), cwd=folder / case.folder
+    )
+    answer = run.lines[0] | {"is_same": not run.status and run.lines[0]["symptom"] == case.symptom}
+    print(
+        name,
+        {key: answer[key] for key in ("lines_before", "lines", "runs", "seconds", "signature")},
+        flush=True,
+    )
+    return answer
+
+
+def ten_programs() -> Iterator[Figure]:
+    names = os.environ.get("PROGRAMS", ",".join(CASES)).split(",")
+    with scratch() as top:
+        folder = Path(shutil.copytree(ROOT / "tests/long_programs", top / "programs"))
+        answers = [_reduced(name, CASES[name], folder) for name in names]
+    same = [answer for answer in answers if answer["is_same"]]
+    lines, seconds = (
+        statistics.median(a[key] for a in same or [{key: 0}]) for key in ("lines", "seconds")
+    )
+    yield Figure(
+        "programs reduced with their bug",
+        f"{len(same)} of {len(names)}; medians {lines} lines and {seconds:.0f} s",
+        "all; 25 lines and 300 s",
+        len(same) == len(names) and lines <= 25 and seconds <= 300,
+    )
