@@ -7,6 +7,7 @@ from uv import find_uv_bin
 
 from jaxrepro.environments.pythons import find_python
 from jaxrepro.paths import cache_dir
+from jaxrepro.workflows.ends import names_a_release
 from wheelhouse import OURS, pins_of, write_wheel
 
 OLD = {"alpha": 1, "beta": 1, "gamma": 1, "helper": 1, "idle": 1}
@@ -153,3 +154,10 @@ def test_a_newer_library_is_offered_as_a_cure(jaxrepro, tmp_path):
     result = jaxrepro("triage", jaxrepro.script("import lib"), "--releases", "0.4.38", "--json")
     assert culprits(result.lines[0]) == [("lib", "2", "3")]
     assert f"it is cured by {OURS}lib 3: {OURS}lib>=3" in result.stderr
+
+
+def test_a_side_that_is_named_like_a_version_is_still_a_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("v1", "0.4.38"):
+        (tmp_path / name).mkdir()
+    assert list(map(names_a_release, ("v1", "0.4.38", "v2"))) == [False, True, True]

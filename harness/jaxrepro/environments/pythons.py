@@ -67,7 +67,7 @@ def _candidates(minor: str) -> Iterator[Path]:
 def installed(minor: str) -> Iterator[Python]:
     for path in _candidates(minor):
         if os.access(path, os.X_OK) and "shims" not in path.parts:
-            probe = run_tool([path, "-I", "-c", _PROBE], timeout_s=60)
+            probe = run_tool([path, "-I", "-B", "-c", _PROBE], timeout_s=60)
             if probe.ok and re.fullmatch(rf"{re.escape(minor)}\.\d+", probe.stdout.strip()):
                 yield Python(path.resolve(), probe.stdout.strip())
 

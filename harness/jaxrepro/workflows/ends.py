@@ -26,6 +26,9 @@ from jaxrepro.workflows.starting_point import Say, carrying, own_installation, p
 
 
 def names_a_release(text: str) -> bool:
+    """A folder called v1 is an environment, although that also reads as a version."""
+    if os.path.exists(text):
+        return text in (release.version for release in load_table().releases)
     try:
         Version(text)
     except InvalidVersion:
