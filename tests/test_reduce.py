@@ -192,3 +192,10 @@ def test_triage_reports_the_short_script_and_new_takes_it(jaxrepro):
     block = script_block((jaxrepro.folder / "corpus/aborts.py").read_text())
     assert block["dependencies"] == ["jax"]
     assert block["tool"]["jaxrepro"]["expect"][0]["outcome"] == "crash"
+
+
+def test_a_plain_command_brings_its_variables_and_arguments(jaxrepro):
+    jaxrepro.script("import os, sys\nprint({}[os.environ['KEY'] + sys.argv[1]])")
+    jaxrepro.script("no_library = 1", "os/helper.py")
+    answer, _ = reduce(jaxrepro, "--command", "KEY=one python -u script.py ' two'", *HERE)
+    assert answer["signature"].endswith("'one two'")

@@ -67,7 +67,7 @@ class Reducer:
         answer, packages = self.answer, self.inventory.packages
         used = self.inventory.providers_of(run.get("imports", ())) | {"jax", "jaxlib"}
         found = (packages[name] for name in sorted(used & packages.keys()))
-        pins = [package.pin for package in found if not package.folder]
+        pins = [Scrubber().source(package.pin) for package in found if not package.folder]
         answer.holds_data = holds_data or bool(self.earlier and self.earlier.holds_data)
         self.file.write(code, self.inventory.python, pins, holds_data=answer.holds_data)
         before, answer.lines, answer.script = answer.lines, lines_of_code(code), self.file.path

@@ -4,7 +4,7 @@ import ast
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import or_
 from typing import NamedTuple
@@ -32,15 +32,16 @@ PASSES = (
     Pass(statements.after_the_failure, at_once=True, keeps_values=True),
     Pass(values.later_starts, needs_values=True),
     Pass(statements.clutter, at_once=True, keeps_values=True),
-    Pass(statements.printing, at_once=True, keeps_values=True),
+    Pass(statements.messages_and_checks, at_once=True, keeps_values=True),
     Pass(values.settings, at_once=True, needs_values=True, keeps_values=True),
     Pass(statements.single_rounds),
-    Pass(values.stand_ins, needs_values=True),
+    Pass(values.assigned_stand_ins, needs_values=True),
     Pass(statements.deletions, keeps_values=True),
     Pass(functions.inlined_functions, at_once=True, keeps_values=True),
     Pass(functions.unused_parameters, at_once=True, keeps_values=True),
     Pass(statements.unwrappings, keeps_values=True),
     Pass(transforms.peelings),
+    Pass(values.inner_stand_ins, needs_values=True),
     Pass(expressions.operands, needs_values=True),
     Pass(values.real_data, needs_values=True, keeps_values=True),
     Pass(expressions.fewer_items),
@@ -94,12 +95,8 @@ class Shrinker:
         return program
 
     def _try_alone(self) -> None:
-        self.lab.stands_alone = True
-        try:
-            stands_alone = False
-            stands_alone = bool(self.lab.accepted(self.history[-1].text, self.bug.judge))
-        finally:
-            self.lab.stands_alone = stands_alone
+        alone = replace(self.lab, stands_alone=True)
+        self.lab.stands_alone = bool(alone.accepted(self.history[-1].text, self.bug.judge))
 
     def _run(self, one: Pass) -> bool:
         """Returns whether it made the program smaller."""

@@ -4,9 +4,11 @@ import ast
 import os
 import re
 import shlex
+import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from jaxrepro.corpus.source import read_source
 from jaxrepro.corpus.targets import MODULE_PREFIX, Target, find_target
 from jaxrepro.errors import UsageError
 from jaxrepro.rewriting.cells import plain_python
@@ -19,8 +21,14 @@ from jaxrepro.runner.secrets import is_secret
 from jaxrepro.runner.variables import inherited_tuning
 from jaxrepro.setups.carry import source_folders
 from jaxrepro.setups.project_files import home_folder_of, project_root
+from jaxrepro.setups.uses import well_known
 
 MAX_LINES = 5000
+_WORD = r"""(?:[\w./:=,+@%-]|'[^']*'|"[^"$`\\]*")+"""  # that no shell would expand
+_PLAIN_COMMAND = re.compile(
+    rf"(?P<variables>(?:\w+={_WORD} +)*)python[\d.]* +(?:-u +)?(?P<module>-m +)?"
+    rf"(?P<words>(?!-){_WORD}(?: +{_WORD})*)"
+)
 _READ_BEFORE_THE_PROGRAM = ("PYTHON", "LD_", "MALLOC_")
 
 
@@ -36,27 +44,15 @@ def python_program(target: Target, overrides: Overrides) -> tuple[Target, Overri
     """For a command, the script or module that it starts, with its variables and arguments."""
     if target.command is None:
         return target, overrides
-    plain = re.fullmatch(
-        r"((?:\w+=[^\s'\"]* +)*)python[\d.]* +(?:-u +)?(.+)", target.command.strip()
-    )
-    is_plain = plain and not re.search(r"[|&;<>$`*\\]|^-[^m]", plain[2])
-    words = (
-        shlex.split(plain[2])
-        if plain and is_plain and not plain[2].count("'") % 2 + plain[2].count('"') % 2
-        else []
-    )
-    if not plain or not words or words == ["-m"]:
+    if not (plain := _PLAIN_COMMAND.fullmatch(target.command.strip())):
         raise UsageError(
             "Only Python source can be reduced, and that command is more than one Python program.",
             "Name the script, or the module with -m. For a test, write a script that calls it.",
         )
-    name, args = (
-        (MODULE_PREFIX + words[1], words[2:]) if words[0] == "-m" else (words[0], words[1:])
-    )
-    env = dict(word.split("=", 1) for word in plain[1].split())
-    return find_target(name), replace(
-        overrides, env=overrides.env | env, args=(*args, *overrides.args)
-    )
+    name, *args = shlex.split(plain["words"])
+    env = overrides.env | dict(word.split("=", 1) for word in shlex.split(plain["variables"]))
+    program = find_target(MODULE_PREFIX * bool(plain["module"]) + name)
+    return program, replace(overrides, env=env, args=(*args, *overrides.args))
 
 
 def _joined(job: Job) -> Joined:
@@ -64,6 +60,7 @@ def _joined(job: Job) -> Joined:
     path = (inherited_tuning(target) | job.config.env).get("PYTHONPATH", "").split(os.pathsep)
     root = None if target.is_ours else project_root(target)
     folders = [home_folder_of(target), *source_folders(root), *map(Path, filter(None, path))]
+    libraries = {*sys.stdlib_module_names, *well_known(), "jax", "numpy", "scipy"}
     if target.module:
         stem = target.module.replace(".", "/")
         files = (top / (stem + ending) for top in folders for ending in (".py", "/__main__.py"))
@@ -74,11 +71,13 @@ def _joined(job: Job) -> Joined:
             )
         is_a_package = file.name == "__main__.py" and not stem.endswith("__main__")
         package = target.module if is_a_package else target.module.rpartition(".")[0]
-        return Joined(find_target(str(file)).source or "", file, package, folders)
+        return Joined(read_source(file), file, package, folders, libraries)
     assert target.path
     cells = target.document.cells if target.document and target.is_notebook else ()
     file = Path(target.path.name) if cells else target.path
-    return Joined(plain_python(cells) if cells else target.source or "", file, "", folders)
+    return Joined(
+        plain_python(cells) if cells else target.source or "", file, "", folders, libraries
+    )
 
 
 def as_one_file(job: Job) -> Start:

@@ -2,7 +2,7 @@
 
 import ast
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -66,9 +66,20 @@ def _with_parents(name: str) -> list[str]:
 
 
 class Joined:
-    """`folders` are those in which the program's own modules may be."""
+    """`folders` are those in which the program's own modules may be.
 
-    def __init__(self, source: str, file: Path, package: str, folders: Sequence[Path]) -> None:
+    A plain folder that is named like one of `libraries` is passed over, as Python does.
+    """
+
+    def __init__(
+        self,
+        source: str,
+        file: Path,
+        package: str,
+        folders: Sequence[Path],
+        libraries: Collection[str] = (),
+    ) -> None:
+        self._libraries = libraries
         self._folders, self.modules = folders, dict[str, _Module]()
         self._first = self._load(*_with_parents(package)) if package else []
         self._read(MAIN, package, file, source)
@@ -78,6 +89,9 @@ class Joined:
         places = [folder.joinpath(*name.split(".")) for folder in self._folders]
         files = (f for place in places for f in (place / "__init__.py", Path(f"{place}.py")))
         with_code = (place for place in places if any(place.glob("*.py")))
+        top = name.partition(".")[0]
+        if top in self._libraries and not (name != top and self._file_of(top)):
+            return next(filter(os.path.isfile, files), None) if name == top else None
         return next(filter(os.path.isfile, files), None) or next(with_code, None)
 
     def _load(self, *names: str) -> list[str]:

@@ -44,7 +44,7 @@ def after_the_failure(program: Program) -> Iterator[Edit]:
 
 
 def clutter(program: Program) -> Iterator[Edit]:
-    """Annotations, messages, members that nothing names, and what nothing uses."""
+    """Annotations, members that nothing names, and what nothing uses."""
     named = {getattr(node, "attr", None) or getattr(node, "arg", None) for node in program.nodes}
     named |= {node.id for node in program.nodes if isinstance(node, ast.Name) and _is_load(node)}
     for node in program.nodes:
@@ -69,9 +69,10 @@ def _is_load(name: ast.Name) -> bool:
     return isinstance(name.ctx, ast.Load)
 
 
-def printing(program: Program) -> Iterator[Edit]:
+def messages_and_checks(program: Program) -> Iterator[Edit]:
     for statement in (each for each in program.statements if each not in program.failing):
-        if isinstance(statement, ast.Expr) and last_name(statement.value) in _ONLY_TELL:
+        name = last_name(statement.value) if isinstance(statement, ast.Expr) else ""
+        if isinstance(statement, ast.Assert) or name in _ONLY_TELL or name.startswith("assert_"):
             yield _cut(statement)
 
 

@@ -98,19 +98,23 @@ def _worth_replacing(program: Program, node: ast.AST) -> bool:
     return not isinstance(parent, ast.Expr | ast.Assert)
 
 
-def stand_ins(program: Program) -> Iterator[Edit]:
-    """Replace a computation by a constant of its shape.
+def _stand_ins(program: Program, *, assigned: bool) -> Iterator[Edit]:
+    """The last to run come first, since those free the most."""
+    for node in sorted(program.nodes[1:], key=program.reached_at, reverse=True):
+        is_wanted = isinstance(program.parents[node], ast.Assign) == assigned
+        if is_wanted and (seen := program.value_of(node)) and _worth_replacing(program, node):
+            for code in _forms(seen)[: 2 if assigned or files_read(program, node) else 1]:
+                yield Edit({node: expression(code)})
 
-    Whole assignments come first, and among them the last to run, since those free the most.
-    """
-    found = [
-        (isinstance(program.parents[node], ast.Assign), program.reached_at(node), node, seen)
-        for node in program.nodes
-        if (seen := program.value_of(node)) and seen.plain and _worth_replacing(program, node)
-    ]
-    for is_whole, _, node, seen in sorted(found, key=lambda each: each[:2], reverse=True):
-        for code in _forms(seen)[: 2 if is_whole or files_read(program, node) else 1]:
-            yield Edit({node: expression(code)})
+
+def assigned_stand_ins(program: Program) -> Iterator[Edit]:
+    """Give a variable a constant of its shape, in place of its computation."""
+    return _stand_ins(program, assigned=True)
+
+
+def inner_stand_ins(program: Program) -> Iterator[Edit]:
+    """The same for each part of an expression."""
+    return _stand_ins(program, assigned=False)
 
 
 def real_data(program: Program) -> Iterator[Edit]:
