@@ -13,7 +13,7 @@ from jaxrepro.corpus.targets import MODULE_PREFIX, Target, find_target
 from jaxrepro.errors import UsageError
 from jaxrepro.rewriting.cells import plain_python
 from jaxrepro.rewriting.layout import formatted, lines_of_code
-from jaxrepro.rewriting.one_file import Joined, is_future_import
+from jaxrepro.rewriting.one_file import Joined, in_order
 from jaxrepro.rewriting.tidy import with_imports
 from jaxrepro.rewriting.trees import statements
 from jaxrepro.runner.job import Job, Overrides
@@ -99,9 +99,7 @@ def as_one_file(job: Job) -> Start:
     first += [f"import sys; sys.argv[1:] = {list(config.args)!r}"] * bool(config.args)
     if job.target.is_notebook and job.target.path and job.target.path.parent != Path.cwd():
         first.append(f"import os; os.chdir({os.path.relpath(job.target.path.parent)!r})")
-    body = sorted(
-        [*statements("\n".join(first)), *joined.body], key=lambda s: not is_future_import(s)
-    )
+    body = in_order([*statements("\n".join(first)), *joined.body])
     updates = [f"import jax; jax.config.update({k!r}, {v!r})" for k, v in config.options.items()]
     tree = with_imports(ast.Module(body, []), updates)
     outside.pop("PYTHONPATH", None)

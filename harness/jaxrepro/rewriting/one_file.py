@@ -212,10 +212,14 @@ class Joined:
     @property
     def body(self) -> list[ast.stmt]:
         """Each module's code stands where it was first imported."""
-        whole = [statement for name in (*self._first, MAIN) for statement in self._body_of(name)]
-        once = {ast.unparse(s) if isinstance(s, Import) else s: s for s in reversed(whole)}
-        kept = set(once.values())
-        return sorted((s for s in whole if s in kept), key=lambda s: not is_future_import(s))
+        return in_order([each for name in (*self._first, MAIN) for each in self._body_of(name)])
+
+
+def in_order(whole: list[ast.stmt]) -> list[ast.stmt]:
+    """Each import once, and those from `__future__` first."""
+    once = {ast.unparse(s) if isinstance(s, Import) else s: s for s in reversed(whole)}
+    kept = set(once.values())
+    return sorted((s for s in whole if s in kept), key=lambda s: not is_future_import(s))
 
 
 def is_future_import(statement: ast.stmt) -> bool:

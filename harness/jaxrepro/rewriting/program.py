@@ -109,8 +109,7 @@ class Program:
     @cached_property
     def _spared(self) -> set[int | None]:
         holding = (self.parents[n] if isinstance(n, ast.alias) else n for n in self.idle)
-        plain = (s for s in holding if not isinstance(s, ast.Pass) and not _is_bare_definition(s))
-        return set(map(number_of, (*plain, *self.failing))) - {None}
+        return set(map(number_of, (*holding, *self.failing))) - {None}
 
     @cached_property
     def _excused(self) -> set[str]:
@@ -124,8 +123,12 @@ class Program:
     def edited(self, changes: Changes) -> ast.Module:
         """It has no unbound name that the program did not have."""
         tree = without_unbound(rewritten(self.tree, changes), self._excused)
-        return tidied(tree, lambda node: number_of(node) in self._spared)
+        return tidied(
+            tree, lambda node: number_of(node) in self._spared and not _has_no_effect(node)
+        )
 
 
-def _is_bare_definition(node: ast.AST) -> bool:
-    return isinstance(node, ast.FunctionDef) and not node.decorator_list
+def _has_no_effect(node: ast.AST) -> bool:
+    is_a_constant = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    is_a_bare_function = isinstance(node, ast.FunctionDef) and not node.decorator_list
+    return isinstance(node, ast.Pass) or is_a_constant or is_a_bare_function

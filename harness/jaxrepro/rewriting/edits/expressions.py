@@ -34,6 +34,8 @@ def _may_stand_for(program: Program, part: ast.expr, whole: ast.expr) -> bool:
         return outer.has_arrays == inner.has_arrays
     if outer and outer.plain:
         return False
+    if getattr(program.parents[whole], "iter", None) is whole and inner and inner.plain:
+        return inner.has_arrays or inner.plain[0] in "[({"  # as in a progress bar
     has_failed = program.statement_of(whole) in program.failing and outer is None
     return isinstance(part, ast.Call) or (has_failed and bool(inner and inner.has_arrays))
 
