@@ -3,6 +3,8 @@
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from conftest import HERE
 from jaxrepro.corpus.targets import load_script
 from jaxrepro.environments.environment import existing_environment
@@ -50,6 +52,7 @@ def test_the_timeout_counts_from_the_last_advance(jaxrepro):
     assert found == {name: expected for name, (_, expected) in PROGRAMS.items()}
 
 
+@pytest.mark.slow
 def test_a_callback_that_logs_inside_one_long_computation_is_an_advance(jaxrepro):
     source = """
         import logging, time, jax

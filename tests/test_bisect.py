@@ -43,6 +43,7 @@ def test_the_callback_deadlock(jaxrepro):
     assert "0.4.30 ooXX 0.4.34" in result.stderr
 
 
+@pytest.mark.slow
 def test_a_window_of_one_release_among_other_failures(jaxrepro):
     body = "if jax < 30: os.no_such_api\nif jax == 34: os.abort()"
     answer = bisect(jaxrepro, body, *RANGE, "--no-blame")

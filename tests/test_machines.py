@@ -43,6 +43,7 @@ def test_unlike_processors_of_one_name_are_different_machines(jaxrepro):
     assert "Choose from" in wrong.stderr
 
 
+@pytest.mark.slow
 def test_a_pass_without_the_processor_is_no_surprise_and_no_stale_claim(jaxrepro):
     script = jaxrepro.script(NEEDS_AVX512)
     lacking, able = on_processor(jaxrepro, 25, AVX2), on_processor(jaxrepro, 26, f"{AVX2} avx512f")

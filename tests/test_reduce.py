@@ -145,6 +145,7 @@ def test_ctrl_c_keeps_the_best_and_a_second_call_goes_on(jaxrepro):
     assert reduce(jaxrepro, script, *HERE)[1] == "len(0)\n"
 
 
+@pytest.mark.slow
 def test_a_notebook(jaxrepro):
     cells = [
         {"cell_type": "code", "source": text, "metadata": {}, "outputs": [], "execution_count": 1}

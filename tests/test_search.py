@@ -51,6 +51,7 @@ def test_the_long_wait_is_paid_once(jaxrepro):
     assert "It is a hang, not a slowdown" in answer["notes"][0]
 
 
+@pytest.mark.slow
 def test_a_slow_release_beside_a_hang_is_not_taken_for_it(jaxrepro):
     body = "time.sleep(0.5); time.sleep(99 if jax > 30 else 4.2 * (jax == 30))"
     answer = bisect(

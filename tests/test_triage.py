@@ -273,6 +273,7 @@ def test_a_triage_out_of_time_says_why_releases_went_untested(jaxrepro):
     assert any(note.startswith("Not every release could be tested") for note in found["notes"])
 
 
+@pytest.mark.slow
 def test_a_compile_that_does_not_end_names_its_module(jaxrepro):
     flags = ("--jax", "0.9.2", "--timeout", 5, "--releases", "none", "--no-workarounds")
     with jaxrepro.start("triage", "high_rank_compile", *flags) as process:

@@ -93,6 +93,7 @@ for size in range(60): norm(np.zeros(size + 1 if jax > 31 else 60, np.float32))
     assert "It recompiles: 60 compiles for norm, against 1." in found["notes"]
 
 
+@pytest.mark.slow
 def test_plain_python_and_memory(jaxrepro):
     found = synthetic(jaxrepro, "def load():\n    time.sleep(0.5 * (jax > 31))\nload()")
     assert (found["symptom"], found["phase"], found["function"]) == ("slowdown", "python", "load")
