@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from jaxrepro.errors import JaxreproError
 from jaxrepro.hashing import digest
 from jaxrepro.rewriting.marks import marked
 from jaxrepro.rewriting.program import Program, Seen
@@ -17,7 +16,7 @@ from jaxrepro.runner.probe import Probe
 from jaxrepro.runner.record import Record
 from jaxrepro.runner.scrub import Scrubber
 from jaxrepro.search.driver import Driver
-from jaxrepro.search.oracles.base import Result, WholeRun
+from jaxrepro.search.oracles.base import Result, WholeRun, records_or_raise
 from jaxrepro.search.search import Search
 from jaxrepro.search.strategies.first import FirstAccepted, Runs
 
@@ -32,12 +31,6 @@ class Trial:
 
 
 Judge = Callable[[Trial], Runs | bool]
-
-
-def _records(results: Sequence[Result]) -> list[Record]:
-    for trouble in (each for each in results if isinstance(each, JaxreproError)):
-        raise trouble
-    return [each for each in results if not isinstance(each, JaxreproError)]
 
 
 def _is_fit_to_share(code: str, scrub: Scrubber) -> bool:
@@ -85,7 +78,7 @@ class Lab:
         """Each with its verdict. Once one is accepted, the others are left undecided."""
 
         def judged(index: int, bad: list[Result], good: list[Result]) -> Runs | bool:
-            return judge(Trial(texts[index], _records(bad), _records(good)))
+            return judge(Trial(texts[index], records_or_raise(bad), records_or_raise(good)))
 
         axis = [job for text in texts for job in self.jobs_for(text)]
         self.driver.run(

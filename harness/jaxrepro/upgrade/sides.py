@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from jaxrepro.differences.values import DEFAULT_TOLERANCE
-from jaxrepro.errors import JaxreproError
 from jaxrepro.runner.job import Installation, Job
 from jaxrepro.runner.record import Record
 from jaxrepro.search.driver import Driver
-from jaxrepro.search.oracles.base import Result
+from jaxrepro.search.oracles.base import Result, records_or_raise
 from jaxrepro.search.strategies.quota import Totals
 
 # None of these waits for a computation or changes how it is dispatched.
@@ -48,11 +47,7 @@ class Sides:
         return replace(self, good=good, bad=bad)
 
     def runs(self, jobs: Sequence[Job], totals: Totals[Result] | int = 1) -> list[list[Record]]:
-        found = self.driver.repeat(jobs, totals)
-        for trouble in (each for results in found for each in results):
-            if isinstance(trouble, JaxreproError):
-                raise trouble
-        return [[each for each in results if isinstance(each, dict)] for results in found]
+        return list(map(records_or_raise, self.driver.repeat(jobs, totals)))
 
     def timed(self, *collectors: str) -> list[Job]:
         return [replace(job.observed_by(*collectors), alone=True) for job in (self.good, self.bad)]

@@ -1,6 +1,7 @@
 """What every oracle offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Generic
 
 from jaxrepro.endings import Outcome
@@ -17,6 +18,13 @@ def passed(result: Result) -> Record | None:
         if isinstance(result, JaxreproError) or result["outcome"] is not Outcome.PASS
         else result
     )
+
+
+def records_or_raise(results: Sequence[Result]) -> list[Record]:
+    """Raises the first reason why there was no run."""
+    for trouble in (each for each in results if isinstance(each, JaxreproError)):
+        raise trouble
+    return [each for each in results if not isinstance(each, JaxreproError)]
 
 
 class Oracle(ABC, Generic[R]):
