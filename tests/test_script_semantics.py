@@ -1,6 +1,7 @@
 """A script must not be able to tell the harness from `python script.py`."""
 
 import getpass
+import os
 import platform
 import subprocess
 import sys
@@ -111,3 +112,11 @@ def test_bytecode_is_kept_in_our_cache_even_where_python_is_told_to_write_none(j
     record = jaxrepro.run("import helper, sys; assert sys.dont_write_bytecode", env=env)
     (compiled,) = jaxrepro.folder.rglob("helper*.pyc")
     assert (record["outcome"], compiled.is_relative_to(jaxrepro.folder / "cache")) == ("pass", True)
+
+
+def test_kept_bytecode_is_not_used_after_a_quick_edit_of_the_same_size(jaxrepro):
+    env = {"JAXREPRO_CACHE": str(jaxrepro.folder / "cache")}
+    for number in (1, 2):
+        os.utime(jaxrepro.folder / jaxrepro.script(f"x = {number}", "helper.py"), (1e9, 1e9))
+        record = jaxrepro.run(f"import helper; assert helper.x == {number}", env=env)
+        assert record["outcome"] == "pass"

@@ -12,9 +12,8 @@ from jaxrepro.hashing import digest
 from jaxrepro.locks import lock
 
 
-def _host_locks() -> Path:
+def _host_locks(*group: str) -> Path:
     # Hosts can share a cache, as they share a home folder, and still have cores of their own.
-    group = filter(None, [os.environ.get("JAXREPRO_TIMING_GROUP")])
     return paths.cache_dir() / "locks" / digest(platform.node(), *group)
 
 
@@ -28,7 +27,7 @@ def claim_gpu(stop: threading.Event) -> AbstractContextManager[None]:
 def claim_cores(
     *, alone: bool, stop: threading.Event | None = None, folder: Path | None = None
 ) -> Iterator[None]:
-    folder = folder or _host_locks()
+    folder = folder or _host_locks(*os.environ.get("JAXREPRO_TIMING_GROUP", "").split())
     with ExitStack() as held:
         # Whoever waits keeps the gate, so that a stream of ordinary jobs cannot starve a timing.
         with lock(folder / "gate", stop=stop):

@@ -19,10 +19,15 @@ _MIRROR = os.environ.get("JAXREPRO_BYTECODE", "")
 _SCRATCH = os.path.dirname(FOLDER)
 
 
-def _mirrored(path: str) -> str:
-    path = os.path.abspath(path)
-    is_ours = path.startswith((_SCRATCH, os.path.dirname(_MIRROR)))
-    return path if is_ours or not path.endswith(".pyc") else _MIRROR + path
+def _is_mirrored(path: str) -> bool:
+    ours = (_SCRATCH, os.path.dirname(_MIRROR))
+    return str(path).endswith(".pyc") and not os.path.abspath(path).startswith(ours)
+
+
+def _stamp(source: str) -> bytes:
+    """Python's own stamp has whole seconds, and so misses a quick edit that keeps the size."""
+    status = os.stat(source)
+    return b"%d %d %d\n" % (status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
 
 
 def _write_all_the_same(loader: Any) -> None:
@@ -45,9 +50,17 @@ def start() -> None:
         _write_all_the_same(loader)
     read, write = loader.get_data, loader.set_data
 
-    def get_data(self: object, path: str) -> Any:
-        is_missing = str(path).endswith(".pyc") and not os.access(path, os.F_OK)
-        return read(self, _mirrored(path) if is_missing else path)
+    def get_data(self: Any, path: str) -> Any:
+        if not _is_mirrored(path) or os.access(path, os.F_OK):
+            return read(self, path)
+        stamp, kept = _stamp(self.path), read(self, _MIRROR + os.path.abspath(path))
+        if not kept.startswith(stamp):
+            raise FileNotFoundError(path)
+        return kept[len(stamp) :]
 
-    loader.get_data = get_data
-    loader.set_data = lambda self, path, data, **more: write(self, _mirrored(path), data, **more)
+    def set_data(self: Any, path: str, data: bytes, **more: Any) -> None:
+        if _is_mirrored(path):
+            path, data = _MIRROR + os.path.abspath(path), _stamp(self.path) + data
+        write(self, path, data, **more)
+
+    loader.get_data, loader.set_data = get_data, set_data
