@@ -83,7 +83,7 @@ def start_gated(jaxrepro, cluster, repeat):
     return harness, eventually(running)
 
 
-def test_run_verify_and_bisect_give_the_local_answers(jaxrepro, cluster):
+def test_run_verify_bisect_and_reduce_give_the_local_answers(jaxrepro, cluster):
     on = ("--scheduler", cluster.address, "--json")
     flags = ("callback_reenters_jax", "--config", "default", "--jax", "0.4.31,0.4.38")
     good, bad = sorted(jaxrepro("run", *flags, *on, status=0).lines, key=lambda r: r["jax"])
@@ -108,6 +108,12 @@ def test_run_verify_and_bisect_give_the_local_answers(jaxrepro, cluster):
     jaxrepro.script("sent", "data/file.txt")
     command = ("--command", "cat data/file.txt && rm data/file.txt", "--jax", "0.4.38")
     assert jaxrepro("run", *command, *on, status=0).lines[0]["output"] == "sent"
+
+    script = jaxrepro.script("first = 1\nprint(first)\nsecond = [first]\nsecond[5]")
+    flags = "--jax", "0.4.38", "--results", "reducing"
+    (answer,) = jaxrepro("reduce", script, *flags, *on, status=0).lines
+    assert (answer["lines"], "IndexError" in answer["signature"]) == (1, True)
+    assert len(list((jaxrepro.folder / "reducing/runs").iterdir())) > 1  # here, and on a worker
     assert (jaxrepro.folder / "data/file.txt").exists()
     workers = {record["machine"]["id"] for record in jaxrepro.stored()}
     assert len(workers) == 2

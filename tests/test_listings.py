@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from packaging.requirements import Requirement
 from uv import find_uv_bin
 
-from jaxrepro.environments.inventory import applies, name_of
+from jaxrepro.environments.inventory import applies
 from jaxrepro.errors import UsageError
+from jaxrepro.requirements import name_of
 from jaxrepro.setups.lock_files import read_listing
 from jaxrepro.setups.pinning import pinned_build
 from wheelhouse import OURS, pins_of, write_wheel

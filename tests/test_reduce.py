@@ -2,10 +2,12 @@
 
 import json
 import signal
+import sys
 
 import pytest
 
 from conftest import HERE, KNOWS_RELEASE, eventually
+from jaxrepro import api
 from jaxrepro.corpus.source import script_block
 
 ENDS = ("--good", "0.4.31", "--bad", "0.4.33")
@@ -159,6 +161,12 @@ def test_a_notebook(jaxrepro):
     assert code == '{}["a"]\n'
 
 
+def test_from_python(jaxrepro):
+    script = jaxrepro.folder / jaxrepro.script("import os\nprint(os.sep)\nos.abort()")
+    answer = api.reduce(script, out=jaxrepro.folder / "small.py", python=sys.executable)
+    assert (answer["signature"].startswith("crash/SIGABRT"), answer["lines"]) == (True, 2)
+
+
 def test_a_program_that_does_not_fail(jaxrepro):
     answer, code = reduce(jaxrepro, jaxrepro.script(CLUTTER), *HERE, status=1)
     assert (answer["script"], code) == (None, None)
@@ -200,3 +208,34 @@ def test_a_plain_command_brings_its_variables_and_arguments(jaxrepro):
     jaxrepro.script("no_library = 1", "os/helper.py")
     answer, _ = reduce(jaxrepro, "--command", "KEY=one python -u script.py ' two'", *HERE)
     assert answer["signature"].endswith("'one two'")
+
+
+def test_a_pytest_test_with_fixtures_and_parameters(jaxrepro):
+    conftest = "import pytest\n@pytest.fixture\ndef table(tmp_path):\n    yield {'a': tmp_path}"
+    jaxrepro.script(conftest, "tests/conftest.py")
+    tests = """
+        import pytest
+        def test_other():
+            1 / 0
+        class TestTable:
+            @pytest.mark.parametrize("key, size", [("a", 1), pytest.param("b", 2, id="second")])
+            def test_has(self, table, key, size):
+                assert table[key]
+    """
+    jaxrepro.script(tests, "tests/test_table.py")
+    command = "pytest -q tests/test_table.py::TestTable::test_has"
+    answer, code = reduce(jaxrepro, "--command", command, *HERE)
+    assert answer["signature"].endswith("'b'") and "pytest" not in code
+
+
+def test_a_bug_that_forks_hide_or_invent_is_followed_in_fresh_processes(jaxrepro):
+    script = jaxrepro.script("""
+        import gc, numpy
+        is_a_fork = gc.get_freeze_count() > 0
+        is_needed = numpy.pi > 3
+        print("unrelated")
+        assert not (is_a_fork or is_needed)
+    """)
+    answer, code = reduce(jaxrepro, script, *HERE)
+    assert (answer["rate"], answer["finished"]) == ({"failed": 4, "runs": 4}, True)
+    assert "unrelated" not in code

@@ -9,10 +9,11 @@ from jaxrepro.cli.main import INTERRUPTED
 from jaxrepro.cli.output import print_json, say, say_notices
 from jaxrepro.cli.running import (
     RunsSomething,
-    jobs_option,
+    max_time_option,
     one_installation_options,
     one_target,
     running_options,
+    spreading_options,
     tolerance_option,
 )
 from jaxrepro.reports.reduction import reduction_json, reduction_lines
@@ -33,15 +34,9 @@ from jaxrepro.workflows.reduce import DEFAULT_MAX_TIME_S, ReduceRequest, reduce
 @click.option("--bad", metavar="B", help="Where it goes wrong, in any of those forms.")
 @tolerance_option
 @click.option("--repeat", type=click.IntRange(1), help="Runs of the program, for a rare failure.")
-@click.option(
-    "--max-time",
-    type=click.FloatRange(1, 10**6),
-    default=DEFAULT_MAX_TIME_S,
-    show_default=True,
-    metavar="SECONDS",
-)
+@max_time_option(DEFAULT_MAX_TIME_S)
 @click.option("--fresh", is_flag=True, help="Start again, and replace what an earlier call wrote.")
-@jobs_option
+@spreading_options
 @running_options
 def command(name: str | None, shell_command: str | None, as_json: bool, **flags: Any) -> int:
     """Turn a failing program into one short script that shows the same bug.

@@ -126,6 +126,13 @@ jobs_option = click.option(
 )
 
 
+def max_time_option(default: float) -> Callable[[Callable[..., int]], Callable[..., int]]:
+    seconds = click.FloatRange(1, 10**6)
+    return click.option(
+        "--max-time", type=seconds, default=default, show_default=True, metavar="SECONDS"
+    )
+
+
 def spreading_options(function: Callable[..., int]) -> Callable[..., int]:
     """The command gets `jobs` and `scheduler`."""
     return jobs_option(scheduler_option(function))

@@ -15,6 +15,7 @@ from jaxrepro.cli.running import (
     RunsSomething,
     command_as_typed,
     jobs_option,
+    max_time_option,
     mention_shell_variables,
     one_installation_options,
     one_target,
@@ -26,14 +27,12 @@ from jaxrepro.errors import JaxreproError, UsageError
 from jaxrepro.paths import write_atomically
 from jaxrepro.reports import triage_text as text
 from jaxrepro.reports.progress import RunLog
-from jaxrepro.reports.reduction import reduction_lines
 from jaxrepro.reports.triage_json import triage_json
 from jaxrepro.reports.triage_report import report_markdown, write_archive
 from jaxrepro.reports.upgrade_text import cause_lines, side_lines, symptom_lines
 from jaxrepro.triage.case import Case, Step
 from jaxrepro.triage.handover import write_handover
 from jaxrepro.triage.stuck_job import examine_job
-from jaxrepro.workflows.reduce import reduce_after_triage
 from jaxrepro.workflows.triage import DEFAULT_MAX_TIME_S, TriageRequest, triage
 
 
@@ -83,6 +82,10 @@ def _new_report_path(out: Path) -> Path:
 
 
 def _reduce(request: TriageRequest, case: Case, out: Path, show: Callable[[str], None]) -> None:
+    # Most triages reduce nothing, and need not wait for these.
+    from jaxrepro.reports.reduction import reduction_lines
+    from jaxrepro.workflows.reduce import reduce_after_triage
+
     try:
         reduction = reduce_after_triage(request, case, out, say_notices)
         lines, case.interrupted = list(reduction_lines(reduction)), reduction.interrupted
@@ -124,13 +127,7 @@ def _reduce(request: TriageRequest, case: Case, out: Path, show: Callable[[str],
 @click.option(
     "--workarounds/--no-workarounds", default=True, help="Try the catalogue of workarounds."
 )
-@click.option(
-    "--max-time",
-    type=click.FloatRange(1, 10**6),
-    default=DEFAULT_MAX_TIME_S,
-    show_default=True,
-    metavar="SECONDS",
-)
+@max_time_option(DEFAULT_MAX_TIME_S)
 @jobs_option
 @running_options
 def command(

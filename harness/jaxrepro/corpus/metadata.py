@@ -10,7 +10,6 @@ from typing import Any
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
-from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from jaxrepro.corpus.facts import (
@@ -30,6 +29,7 @@ from jaxrepro.endings import FAILURES, Outcome
 from jaxrepro.errors import UsageError
 from jaxrepro.processor import EXTENSIONS
 from jaxrepro.releases.spec import VersionRanges
+from jaxrepro.requirements import IN_EVERY_RELEASE, name_of, version_in
 from jaxrepro.units import parse_size
 
 # At the top of the table these hold for every configuration.
@@ -54,7 +54,6 @@ _TOP_KEYS = (
     *_SHARED_KEYS,
 )
 _CONFIG_KEYS = ("about", "role", "expect", "costs", *_SHARED_KEYS)
-IN_EVERY_RELEASE = ("jax", "jaxlib", "numpy", "scipy", "ml-dtypes", "opt-einsum")
 _TYPE_NAMES = {str: "text", bool: "true or false", int: "a number", list: "a list", dict: "a table"}
 
 
@@ -221,13 +220,8 @@ def _warnings(source: str, uv_table: dict[str, Any]) -> Iterator[str]:
 def _with_pins_held(facts: Facts) -> Facts:
     """A reduced script's exact versions are where it starts, and give way on other releases."""
     wanted = [Requirement(text) for text in facts.dependencies]
-    held = {
-        str(canonicalize_name(each.name)): rule.version
-        for each in wanted
-        for rule in each.specifier
-        if rule.operator == "==" and "*" not in rule.version
-    }
-    loose = (each.name if canonicalize_name(each.name) in held else str(each) for each in wanted)
+    held = {name_of(each): version for each in wanted if (version := version_in(each))}
+    loose = (each.name if name_of(each) in held else str(each) for each in wanted)
     names = tuple(name for name in loose if name not in IN_EVERY_RELEASE)
     if python := re.fullmatch(r"==(\d+\.\d+)\.\*", facts.python):
         held["python"] = python[1]

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from jaxrepro.culprits.mixtures import End, Mixtures
-from jaxrepro.environments.inventory import name_of
+from jaxrepro.requirements import name_of
 
 
 def _installable(mixtures: Mixtures, end: End, names: set[str], notes: list[str]) -> End:

@@ -12,11 +12,12 @@ from packaging.specifiers import SpecifierSet
 
 from jaxrepro.environments.cache import lease
 from jaxrepro.environments.environment import Environment
-from jaxrepro.environments.inventory import Inventory, Package, name_of
+from jaxrepro.environments.inventory import Inventory, Package
 from jaxrepro.environments.pythons import find_python
 from jaxrepro.environments.resolve import Resolver, Settings, with_more
 from jaxrepro.environments.spec import moves_with_jax
 from jaxrepro.releases.table import Build
+from jaxrepro.requirements import name_of
 from jaxrepro.runner.job import Job
 from jaxrepro.search.strategies.smallest import Ties
 from jaxrepro.setups.pinning import exact_build

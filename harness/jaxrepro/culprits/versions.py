@@ -9,12 +9,13 @@ from packaging.version import Version
 from jaxrepro.culprits.culprit import PackageChange
 from jaxrepro.culprits.judge import Judge
 from jaxrepro.culprits.mixtures import PYTHON, Mixtures, is_met
-from jaxrepro.environments.inventory import Inventory, name_of
+from jaxrepro.environments.inventory import Inventory
 from jaxrepro.environments.pythons import PREFERENCE
 from jaxrepro.environments.spec import moves_with_jax
 from jaxrepro.errors import CannotInstall
 from jaxrepro.releases.spec import find_release
 from jaxrepro.releases.table import Build, load_table
+from jaxrepro.requirements import name_of
 from jaxrepro.search.strategies.smallest import Turn, place_of_turn
 from jaxrepro.setups.pinning import exact_build
 

@@ -15,16 +15,12 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from jaxrepro.environments.environment import Environment
+from jaxrepro.requirements import name_of
 
 if TYPE_CHECKING:
     from importlib.metadata import Distribution
 
 _FIRST_PART = re.compile(r"^\"?(\w+)(?:/|\.py,|\.[\w.-]*so,)", re.MULTILINE)
-
-
-def name_of(requirement: Requirement | str) -> str:
-    parsed = Requirement(requirement) if isinstance(requirement, str) else requirement
-    return str(canonicalize_name(parsed.name))
 
 
 def applies(requirement: Requirement, python: str, extras: Iterable[str] = ()) -> bool:

@@ -10,11 +10,11 @@ from typing import Any, Self
 
 from packaging.requirements import Requirement
 
-from jaxrepro.environments.inventory import name_of
 from jaxrepro.environments.pythons import Python
 from jaxrepro.errors import CannotInstall
 from jaxrepro.processes.indexes import default_in
 from jaxrepro.processes.uv import uv
+from jaxrepro.requirements import name_of, version_in
 
 MAX_VERSIONS = 300
 Settings = dict[str, Any]  # a [tool.uv] table
@@ -45,11 +45,6 @@ def with_more(settings: Settings, more: Mapping[str, Any]) -> Settings:
 def date_options(cutoff: str | None, exempt: Iterable[str]) -> list[str]:
     later = (("--exclude-newer-package", f"{name}=false") for name in exempt)
     return ["--exclude-newer", cutoff, *(word for pair in later for word in pair)] if cutoff else []
-
-
-def version_in(pin: Requirement) -> str | None:
-    exact = (rule.version for rule in pin.specifier if rule.operator in ("==", "==="))
-    return next((version for version in exact if "*" not in version), None)
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,11 @@ The harness cannot clean up after its own SIGKILL, so this does: its stdin is a 
 the harness holds, and the end of that pipe is the order to kill. As a subreaper it inherits
 every orphan, also those that left the command's session.
 
-It is run as a file with `python -I -S`, once per run, so it imports little.
+It is run as a file with `python -I -S`, once per run, so it imports little. warm_keeper.py uses it
+on Pythons as old as 3.9.
 """
+
+from __future__ import annotations
 
 import contextlib
 import ctypes
@@ -16,7 +19,9 @@ import select
 import signal
 import sys
 import time
+from collections.abc import Iterator
 
+ORDER, SIZE_BYTES = b"o", 8  # an order is this mark, a size, and that many bytes
 PR_SET_PDEATHSIG = 1
 PR_SET_CHILD_SUBREAPER = 36
 GRACE_S = 0.2  # lets helpers such as multiprocessing's resource tracker finish by themselves
@@ -29,25 +34,38 @@ def prctl(option: int, value: int) -> None:
         ctypes.CDLL(None).prctl(option, ctypes.c_ulong(value), 0, 0, 0)
 
 
-def start(argv: list[str], env: dict[str, str], cwd: str, report: int) -> int:
-    keeper = os.getpid()
-    if pid := os.fork():
-        return pid
-    try:
-        os.setsid()
-        prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
-        if os.getppid() != keeper:
-            os._exit(1)
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
-            signal.signal(ignored_by_python, signal.SIG_DFL)
-        resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
-        os.chdir(cwd)
-        os.execve(argv[0], argv, env)
-    except (OSError, ValueError) as error:
-        send(report, {"cannot_start": str(error)})
-    finally:
-        os._exit(127)
+def _read_exactly(size: int) -> bytes:
+    """With no buffer, which could swallow the order to kill."""
+    data = b""
+    while len(data) < size:
+        if not (more := os.read(0, size - len(data))):
+            os._exit(0)
+        data += more
+    return data
+
+
+def next_order() -> tuple[list[str], dict[str, str], str, str]:
+    """The command, its variables, its folder and its scratch folder."""
+    while _read_exactly(1) != ORDER:
+        pass
+    argv, env, cwd, scratch = marshal.loads(_read_exactly(int(_read_exactly(SIZE_BYTES))))
+    return argv, env, cwd, scratch
+
+
+def _become_the_command(keeper: int, cwd: str) -> None:
+    os.setsid()
+    prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != keeper:
+        os._exit(1)
+    os.dup2(nothing := os.open(os.devnull, os.O_RDONLY), 0)
+    os.close(nothing)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+    os.chdir(cwd)
+
+
+def cannot_start(report: int, error: Exception) -> None:
+    send(report, {"cannot_start": str(error)})
+    os._exit(127)
 
 
 def send(report: int, facts: dict[str, object]) -> None:
@@ -102,25 +120,29 @@ def kill_everything(root: int, statuses: dict[int, int]) -> None:
         time.sleep(0.002)
 
 
-def main(report: int) -> None:
-    os.set_inheritable(report, False)
-    try:
-        argv, env, cwd, scratch = marshal.load(sys.stdin.buffer)
-    except EOFError:
-        return
-    prctl(PR_SET_CHILD_SUBREAPER, 1)
+@contextlib.contextmanager
+def _signals_as_bytes() -> Iterator[int]:
     wake_read, wake_write = os.pipe()
     os.set_blocking(wake_write, False)
     signal.set_wakeup_fd(wake_write, warn_on_full_buffer=False)
-    for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+    numbers = signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP
+    for number in numbers:
         signal.signal(number, lambda *_: None)
+    yield wake_read
+    for number in numbers:
+        signal.signal(number, signal.SIG_DFL)
+    signal.set_wakeup_fd(-1)
+    os.close(wake_read)
+    os.close(wake_write)
 
-    began = time.monotonic()
-    root = start(argv, env, cwd, report)
+
+def _see_out(root: int, began: float, wake: int) -> dict[str, object]:
+    """Wait for its end or for the order to kill, and leave nothing of it alive."""
     statuses: dict[int, int] = {}
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
     while reap(statuses) and root not in statuses:
-        ready = select.select([0, wake_read], [], [])[0]
-        if 0 in ready or set(os.read(wake_read, 4096)) - {signal.SIGCHLD}:
+        ready = select.select([0, wake], [], [])[0]
+        if 0 in ready or set(os.read(wake, 4096)) - {signal.SIGCHLD}:
             break
     wall_s = time.monotonic() - began
     status = statuses.get(root)
@@ -130,21 +152,46 @@ def main(report: int) -> None:
     left_behind = status is not None and reap(statuses)
     kill_everything(root, statuses)
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    send(
-        report,
-        {
-            "status": status,
-            "wall_s": wall_s,
-            "cpu_s": usage.ru_utime + usage.ru_stime,
-            "peak_rss": usage.ru_maxrss * (1024 if sys.platform == "linux" else 1),
-            "left_behind": left_behind,
-        },
-    )
-    # A byte on stdin is a living harness's order to stop; it will remove the folder itself.
-    if scratch and not os.read(0, 1):
-        import shutil
+    peak = usage.ru_maxrss if usage.ru_maxrss > before.ru_maxrss else 0  # or it is an earlier run's
+    return {
+        "status": status,
+        "wall_s": wall_s,
+        "cpu_s": usage.ru_utime + usage.ru_stime - before.ru_utime - before.ru_stime,
+        "peak_rss": peak * (1024 if sys.platform == "linux" else 1),
+        "left_behind": left_behind,
+    }
 
-        shutil.rmtree(scratch, ignore_errors=True)
+
+def fork_and_keep(cwd: str, scratch: str, report: int) -> bool:
+    """Returns True in the child at once, and False in the keeper when all has ended."""
+    os.set_inheritable(report, False)
+    prctl(PR_SET_CHILD_SUBREAPER, 1)
+    with _signals_as_bytes() as wake:
+        keeper, began = os.getpid(), time.monotonic()
+        if not (root := os.fork()):
+            try:
+                _become_the_command(keeper, cwd)
+            except (OSError, ValueError) as error:
+                cannot_start(report, error)
+            return True
+        send(report, _see_out(root, began, wake))
+        # A byte on stdin is a living harness's order to stop; it will remove the folder itself.
+        if scratch and not os.read(0, 1):
+            import shutil
+
+            shutil.rmtree(scratch, ignore_errors=True)
+    return False
+
+
+def main(report: int) -> None:
+    argv, env, cwd, scratch = next_order()
+    if fork_and_keep(cwd, scratch, report):
+        for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(ignored_by_python, signal.SIG_DFL)
+        try:
+            os.execve(argv[0], argv, env)
+        except (OSError, ValueError) as error:
+            cannot_start(report, error)
 
 
 if __name__ == "__main__":

@@ -12,14 +12,14 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 from jaxrepro.errors import Cancelled, Interrupted, Trouble
+from jaxrepro.processes import keeper as keeping
 
-KEEPER = str(Path(__file__).with_name("keeper.py"))
 STDOUT, STDERR, _REPORT = 1, 2, 3
 _CHUNK = 2**20
-_ready_keepers: list[tuple["subprocess.Popen[bytes]", int]] = []
+_MARSHAL_VERSION = 4  # that of Python 3.9
 
 
 @dataclass(frozen=True)
@@ -31,28 +31,43 @@ class Ending:
     left_behind: bool
 
 
-def _start_keeper() -> tuple["subprocess.Popen[bytes]", int]:
-    """It waits for its command on stdin, and reports on the descriptor that this returns."""
-    report_read, report_write = os.pipe()
-    try:
-        keeper = subprocess.Popen(
-            [sys.executable, "-I", "-S", KEEPER, str(report_write)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            pass_fds=[report_write],
-            start_new_session=True,
-        )
-    finally:
-        os.close(report_write)
-    return keeper, report_read
+class Keeper(NamedTuple):
+    """It waits for orders on stdin, and answers on `report`."""
+
+    process: "subprocess.Popen[bytes]"
+    report: int
+
+    @classmethod
+    def start(cls, *argv: str, **how: Any) -> Self:
+        report_read, report_write = os.pipe()
+        try:
+            process = subprocess.Popen(
+                [*(argv or (sys.executable, "-I", "-S", keeping.__file__)), str(report_write)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                pass_fds=[report_write],
+                start_new_session=True,
+                **how,
+            )
+        finally:
+            os.close(report_write)
+        return cls(process, report_read)
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):
+            self.process.communicate()
+        os.close(self.report)
+
+
+_ready_keepers: list[Keeper] = []
 
 
 def prepare_a_keeper() -> None:
     """Start the next command's keeper ahead of time. An unused one ends when this process does."""
     if not _ready_keepers:
         with contextlib.suppress(OSError):  # the command that needs it will report that
-            _ready_keepers.append(_start_keeper())
+            _ready_keepers.append(Keeper.start())
 
 
 class SupervisedProcess:
@@ -65,23 +80,27 @@ class SupervisedProcess:
         cwd: Path,
         on_output: Callable[[int, bytes], None],
         scratch: Path | None = None,
+        lent: Keeper | None = None,
     ) -> None:
-        """`scratch` is a folder for the keeper to remove if the harness dies."""
+        """The keeper removes `scratch` if the harness dies. One that was lent stays alive."""
         self.ending: Ending | None = None
         self.last_output_at = 0.0
         self._program = argv[0]
         self._on_output = on_output
         self._report = b""
         try:
-            self._keeper, self._report_fd = _ready_keepers.pop()
+            keeper = lent or _ready_keepers.pop()
         except IndexError:
-            self._keeper, self._report_fd = _start_keeper()
+            keeper = Keeper.start()
+        self._keeper, self._own = keeper.process, None if lent else keeper
         assert self._keeper.stdout and self._keeper.stderr
         self._selector = selectors.DefaultSelector()
         self._selector.register(self._keeper.stdout, selectors.EVENT_READ, STDOUT)
         self._selector.register(self._keeper.stderr, selectors.EVENT_READ, STDERR)
-        self._selector.register(self._report_fd, selectors.EVENT_READ, _REPORT)
-        self._tell(marshal.dumps((list(argv), dict(env), str(cwd), str(scratch or ""))))
+        self._selector.register(keeper.report, selectors.EVENT_READ, _REPORT)
+        order = list(argv), dict(env), str(cwd), str(scratch or "")
+        data = marshal.dumps(order, _MARSHAL_VERSION)
+        self._tell(b"%s%*d%s" % (keeping.ORDER, keeping.SIZE_BYTES, len(data), data))
 
     @property
     def keeper_pid(self) -> int:
@@ -90,12 +109,13 @@ class SupervisedProcess:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self._tell(b"x")
-        with contextlib.suppress(OSError):
-            self._keeper.communicate()
+        if self._own:
+            self._own.close()
+        elif kind and issubclass(kind, Cancelled):
+            self.kill()  # so that the next run hears nothing of this one
         self._selector.close()
-        os.close(self._report_fd)
 
     def wait(self, seconds: float) -> Ending | None:
         """Pass output on for up to `seconds`. Returns the ending once the whole tree is gone."""

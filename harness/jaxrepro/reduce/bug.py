@@ -10,6 +10,7 @@ from jaxrepro.upgrade.findings import Symptom
 class Bug(ABC):
     symptom: Symptom
     fixed: tuple[str, ...] = ()  # pieces of code that every candidate must still have
+    can_be_judged_elsewhere = False  # arrays stay on a worker, and its timings are its own
 
     @abstractmethod
     def judge(self, trial: Trial) -> Runs | bool:

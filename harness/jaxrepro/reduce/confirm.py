@@ -18,7 +18,7 @@ from jaxrepro.upgrade.findings import Findings, Symptom
 from jaxrepro.upgrade.sides import Sides
 
 LEAST_SHARE_OF_THE_RATE = 0.5
-_MAY_BE_A_MODULES = Symptom.CRASH, Symptom.HANG, Symptom.OUTPUT
+_LIE_IN_PYTHON = Symptom.ERROR, Symptom.FAIL
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def _notes_on(lab: Lab, bug: Bug, confirmed: Confirmed, *, is_best: bool) -> lis
 
 def module_that_shows_it(lab: Lab, bug: Bug, confirmed: Confirmed) -> str | None:
     bad, good = lab.jobs_for(confirmed.trial.text)
-    if bug.symptom not in _MAY_BE_A_MODULES or not (good.installation and bad.installation):
+    if bug.symptom in _LIE_IN_PYTHON or not (good.installation and bad.installation):
         return None
     ends = good.installation, bad.installation
     if timed_out(confirmed.failure):

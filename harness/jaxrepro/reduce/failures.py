@@ -78,6 +78,7 @@ class SameFailure(Bug):
     rate: tuple[int, int]  # the runs of the program that failed so, and the others
     check: str = ""  # the statement that failed, where a check did
     has_shown: bool = False  # in a candidate
+    can_be_judged_elsewhere = True
 
     def __post_init__(self) -> None:
         self.symptom, self.mark = Symptom(self.first["outcome"]), mark_of(self.first)

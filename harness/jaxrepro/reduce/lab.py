@@ -8,6 +8,7 @@ from typing import Any
 
 from jaxrepro.hashing import digest
 from jaxrepro.rewriting.marks import marked
+from jaxrepro.rewriting.opening import preload_of
 from jaxrepro.rewriting.program import Program, Seen
 from jaxrepro.runner.hook import ProcessLog
 from jaxrepro.runner.job import Installation, Job
@@ -45,12 +46,19 @@ class Lab:
     good: Installation | None
     folder: Path
     timeouts_s: tuple[float, float] = (0, 0)  # on the bad side and on the good one
+    workers: Driver | None = None
     stands_alone: bool = False  # then it runs in an empty folder, not in a copy of the user's
+    screens: bool = False  # then it runs in a fork of a process that has made its imports
+    is_remote: bool = False  # then it runs on the workers
 
     def __post_init__(self) -> None:
         # A run's folder shows three levels of neighbours, and these must be empty too.
         self._nowhere = self.folder / "an/empty/folder"
         self._nowhere.mkdir(parents=True, exist_ok=True)
+
+    @property
+    def driver_of_candidates(self) -> Driver:
+        return self.workers if self.workers and self.is_remote else self.driver
 
     def jobs_for(self, text: str) -> tuple[Job, Job]:
         (path := self.folder / digest(text) / SCRIPT).parent.mkdir(exist_ok=True)
@@ -67,12 +75,21 @@ class Lab:
             module=None,
             document=None,
         )
-        job = replace(self.job, target=target, folder=self._nowhere if self.stands_alone else None)
+        job = replace(
+            self.job,
+            target=target,
+            folder=self._nowhere if self.stands_alone else None,
+            preload=preload_of(text) if self.screens else None,
+        )
         job = job.observed_by("private_files", "confinement")
         bad, good = (
             job.with_overrides(timeout_s=s, waits_while_advancing=False) for s in self.timeouts_s
         )
         return bad, replace(good, installation=self.good or good.installation, twin=True)
+
+    def whole(self, text: str, like: Job) -> Job:
+        """To run in place of a program that is no script, with that program's limits."""
+        return replace(self.jobs_for(text)[0], overrides=like.overrides, stated=like.stated)
 
     def first_accepted(self, texts: Sequence[str], judge: Judge) -> list[tuple[Trial, bool | None]]:
         """Each with its verdict. Once one is accepted, the others are left undecided."""
@@ -81,7 +98,7 @@ class Lab:
             return judge(Trial(texts[index], records_or_raise(bad), records_or_raise(good)))
 
         axis = [job for text in texts for job in self.jobs_for(text)]
-        self.driver.run(
+        self.driver_of_candidates.run(
             search := Search(axis, WholeRun(), lambda _: FirstAccepted(len(texts), judged))
         )
         runs = map(search.records, range(len(axis)))
@@ -115,7 +132,7 @@ class Lab:
             values={
                 int(number): Seen(*seen)
                 for number, seen in facts["value"].items()
-                if _is_fit_to_share(seen[0], scrub)
+                if _is_fit_to_share(" ".join(seen[:3]), scrub)
             },
             reached={int(number): int(time) for number, time in facts["reached"].items()},
             readers=frozenset(ast.unparse(r.func) for r in readers if isinstance(r, ast.Call)),

@@ -1,14 +1,15 @@
 """One reduction: find the bug, shrink the program while it keeps it, and confirm what is left."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from jaxrepro.environments.inventory import Inventory
 from jaxrepro.reduce import symptom
 from jaxrepro.reduce.bug import Bug
-from jaxrepro.reduce.confirm import confirm, module_that_shows_it
+from jaxrepro.reduce.confirm import Confirmed, confirm, module_that_shows_it
 from jaxrepro.reduce.lab import Lab, Trial
 from jaxrepro.reduce.result_file import Earlier, ResultFile
 from jaxrepro.reduce.shrink import Shrinker
@@ -74,6 +75,28 @@ class Reducer:
         if answer.lines < (before or math.inf):
             self.on_shorter()
 
+    def _shrunk(
+        self, shrinker: Shrinker, whole_timeout_s: float, *, may_screen: bool
+    ) -> tuple[Confirmed | None, list[str]]:
+        """The best script that holds up, and notes on it."""
+        lab, notes = self.lab, list[str]()
+        self.answer.is_finished = False
+        try:
+            shrinker.shrink(may_screen=may_screen)
+            self.answer.is_finished = True
+        except OutOfBudget:
+            notes.append(f"Time ran out after {lab.driver.max_seconds:g} s. {GO_ON}")
+        with self._afresh() as fresh:
+            return confirm(fresh, shrinker.bug, shrinker.history, whole_timeout_s, notes), notes
+
+    @contextmanager
+    def _afresh(self) -> Iterator[Lab]:
+        """In fresh processes on this machine, for as long as that takes."""
+        driver = self.lab.driver
+        budget, driver.max_seconds = driver.max_seconds, math.inf
+        yield replace(self.lab, screens=False, is_remote=False)
+        driver.max_seconds = budget
+
     def reduce(self, bug: Bug, first: Trial, whole_timeout_s: float) -> None:
         answer, lab = self.answer, self.lab
 
@@ -85,15 +108,22 @@ class Reducer:
 
         answer.symptom, shrinker = bug.symptom, Shrinker(lab, bug, [first], on_better)
         on_better()
-        try:
-            shrinker.shrink()
-            answer.is_finished = True
-        except OutOfBudget:
-            answer.notes.append(f"Time ran out after {lab.driver.max_seconds:g} s. {GO_ON}")
-        lab.driver.max_seconds = math.inf
-        if confirmed := confirm(lab, bug, shrinker.history, whole_timeout_s, answer.notes):
+        # Without Landlock, a library that was imported ahead could write past our stand-ins.
+        may_screen = "confinement" not in first.bad[0].get("unseen", ())
+        confirmed, notes = self._shrunk(shrinker, whole_timeout_s, may_screen=may_screen)
+        trial = confirmed.trial if confirmed else first
+        if answer.is_finished and lab.screens and trial is not shrinker.history[-1]:
+            # Screening has led it astray, so go on from what held up, in fresh processes.
+            del shrinker.history[shrinker.history.index(trial) + 1 :]
+            lab.screens = False
+            bug.follow(trial)
+            on_better()
+            confirmed, notes = self._shrunk(shrinker, whole_timeout_s, may_screen=False)
+        answer.notes += notes
+        if confirmed:
             script, failure = confirmed.script, confirmed.failure
             self._save(script, failure, holds_data=shrinker.holds_data(script))
             answer.signature, answer.rate = failure["signature"], confirmed.rate
-            if module := module_that_shows_it(lab, bug, confirmed):
-                answer.module = self.file.write_module(Scrubber().source(module))
+            with self._afresh() as fresh:
+                if module := module_that_shows_it(fresh, bug, confirmed):
+                    answer.module = self.file.write_module(Scrubber().source(module))

@@ -1,13 +1,14 @@
 """Try edits, and keep each that makes the program smaller and keeps the bug."""
 
 import ast
+import copy
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from jaxrepro.reduce.bug import Bug
 from jaxrepro.reduce.lab import Lab, Trial
@@ -72,15 +73,20 @@ class Shrinker:
     _tried: set[str] = field(default_factory=set)  # the gists of edits
     _noted: Program | None = None
 
-    def shrink(self) -> None:
+    def shrink(self, *, may_screen: bool) -> None:
         """Until nothing helps. An edit that failed gets a second chance only in a last round."""
         passes = [each for each in PASSES if each.keeps_values or self.bug.may_change_values]
         while True:
-            while sum(map(self._run, passes)):
+            while self._round(passes, may_screen=may_screen):
                 pass
             self._tried.clear()
             if not self._run(next(each for each in passes if each.propose is statements.deletions)):
                 return
+
+    def _round(self, passes: Sequence[Pass], *, may_screen: bool) -> bool:
+        if may_screen:
+            self._adopt("screens")
+        return bool(sum(map(self._run, passes)))
 
     def _program(self, *, with_values: bool) -> Program:
         best = self.history[-1]
@@ -90,13 +96,18 @@ class Shrinker:
         program = Program(best.text, self.bug.failing_lines(best), readers=readers)
         if with_values:
             program = self._noted = self.lab.noted(program)
-            if not (program.readers or self.lab.stands_alone):
-                self._try_alone()
+            if not program.readers:
+                self._adopt("stands_alone")
+            if self.lab.workers and self.lab.stands_alone and self.bug.can_be_judged_elsewhere:
+                self._adopt("is_remote")
         return program
 
-    def _try_alone(self) -> None:
-        alone = replace(self.lab, stands_alone=True)
-        self.lab.stands_alone = bool(alone.accepted(self.history[-1].text, self.bug.judge))
+    def _adopt(self, way: Literal["stands_alone", "screens", "is_remote"]) -> None:
+        """Run candidates in that way from now on, if the best one shows the bug in it."""
+        if not getattr(self.lab, way):
+            changed = copy.copy(self.lab)
+            setattr(changed, way, True)
+            setattr(self.lab, way, bool(changed.accepted(self.history[-1].text, self.bug.judge)))
 
     def _run(self, one: Pass) -> bool:
         """Returns whether it made the program smaller."""
@@ -123,6 +134,10 @@ class Shrinker:
                 self._accept(*winner)
         return len(self.history) > count
 
+    @property
+    def _batch_size(self) -> int:
+        return CANDIDATES_PER_SLOT * self.lab.driver_of_candidates.executor.slots
+
     def _after_refusal(self, edits: Sequence[Edit]) -> list[Sequence[Edit]]:
         if middle := len(edits) // 2:
             return [edits[:middle], edits[middle:]]
@@ -136,7 +151,7 @@ class Shrinker:
         present, size = set(map(number_of, ast.walk(now))), _size(program, now)
         failing = present & set(map(number_of, program.failing))
         texts: set[str] = set()
-        while waiting and len(texts) < CANDIDATES_PER_SLOT * self.lab.driver.executor.slots:
+        while waiting and len(texts) < self._batch_size:
             edits = [e for e in waiting.popleft() if present.issuperset(map(number_of, e.changes))]
             if not edits:
                 continue

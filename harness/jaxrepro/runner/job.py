@@ -14,12 +14,14 @@ from jaxrepro.environments.project import Carried, Project
 from jaxrepro.environments.spec import SLOW_TO_BUILD, EnvSpec, holding, spec_for, with_uv_table
 from jaxrepro.hashing import digest
 from jaxrepro.machine import instruction_limit, this_machine, total_memory
+from jaxrepro.processes.warm import Preload
 from jaxrepro.processor import FIRST_JAXLIB_WITH_MAX_ISA
 from jaxrepro.releases.table import Build
 from jaxrepro.runner.variables import inherited_settings
 
 CORPUS_TIMEOUT_S = 60.0
 USER_TIMEOUT_S = 300.0
+PATIENT_TIMEOUT_S = 60.0  # since the last visible advance
 DEFAULT_MEMORY_SHARE = 0.75
 
 Installation = Build | Environment  # where a job runs: on a release, or in the user's interpreter
@@ -91,6 +93,7 @@ class Job:
     alone: bool = False  # a timing: it shares the cores with no other job
     look_closely: bool = False  # if it hangs or crashes, get native stacks too
     twin: bool = False  # the second side of a build that is compared with itself
+    preload: Preload | None = None  # a script runs in a fork of a process that has done this
     # On a cluster's worker, these stand in for the folder and the shell of whoever sent the job.
     folder: Path | None = None
     shell: dict[str, str] | None = None
@@ -106,6 +109,12 @@ class Job:
 
     def with_overrides(self, **changes: Any) -> "Job":
         return replace(self, overrides=replace(self.overrides, **changes))
+
+    def patient(self, timeout_s: float = PATIENT_TIMEOUT_S) -> "Job":
+        """With no timeout stated, it waits for as long as the program visibly advances."""
+        if self.config.timeout or self.target.is_ours:
+            return self
+        return self.with_overrides(timeout_s=timeout_s, waits_while_advancing=True)
 
     @property
     def collectors(self) -> tuple[str, ...]:
@@ -220,5 +229,6 @@ class Job:
             *filter(None, [self.carried.own_code]),
             *self.overrides.xla_flags,
             *self.overrides.collectors,
+            *filter(None, [self.preload]),
             *(f"without {name}" for name in self.overrides.without),
         )

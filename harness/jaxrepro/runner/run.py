@@ -4,7 +4,7 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,13 +17,15 @@ from jaxrepro.environments.environment import Environment
 from jaxrepro.environments.pythons import NoPython
 from jaxrepro.environments.spec import EnvSpec, spec_for
 from jaxrepro.errors import Interrupted, from_os_error
-from jaxrepro.processes.supervised import SupervisedProcess
+from jaxrepro.hashing import digest
+from jaxrepro.processes.supervised import Keeper, SupervisedProcess
+from jaxrepro.processes.warm import warm_keeper
 from jaxrepro.runner.applicability import reason_to_skip
 from jaxrepro.runner.evidence import Remains, gather
 from jaxrepro.runner.hook import changed_by_script, imported_jax, read_logs, with_hook
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.kept import Keepsakes
-from jaxrepro.runner.launch import prepare
+from jaxrepro.runner.launch import Launch, prepare
 from jaxrepro.runner.notes import notes_on
 from jaxrepro.runner.observed import add_observations, told
 from jaxrepro.runner.output import Output
@@ -35,6 +37,7 @@ from jaxrepro.runner.standstill import Standstill, collect_stacks, look_at_threa
 from jaxrepro.runner.suite import tests_of
 from jaxrepro.runner.turns import Seat
 from jaxrepro.runner.validity import check_that_it_counts
+from jaxrepro.runner.variables import inherited_settings
 from jaxrepro.runner.watch import watch
 from jaxrepro.units import MIB
 from jaxrepro.verdict.outcome import Evidence, Verdict, decide
@@ -80,6 +83,17 @@ def run_job(
         raise from_os_error(error, f"run {job.target.name}") from error
 
 
+def _keeper_for(
+    job: Job, environment: Environment, launch: Launch, stop: threading.Event
+) -> AbstractContextManager[Keeper | None]:
+    if job.preload is None:
+        return nullcontext()
+    settings = digest(job.config.env, inherited_settings(job.target, job.shell))
+    return warm_keeper(
+        environment.python, job.preload, launch.variables, settings, launch.cwd, stop
+    )
+
+
 def _run_in(
     job: Job,
     environment: Environment,
@@ -103,7 +117,10 @@ def _run_in(
     argv = [*probe.wrapper, *launch.argv]
     with (
         seat.listening(scratch / "turns") if seat else nullcontext(dict[str, str]()) as of_turns,
-        SupervisedProcess(argv, variables | of_turns, launch.cwd, on_output, scratch) as process,
+        _keeper_for(job, environment, launch, stop) as lent,
+        SupervisedProcess(
+            argv, variables | of_turns, launch.cwd, on_output, scratch, lent
+        ) as process,
     ):
         watched = watch(process, job, logs_folder, stop, seat)
         if watched.stopped_for:

@@ -11,13 +11,13 @@ from packaging.requirements import Requirement
 from jaxrepro.corpus.imports import top_level_imports
 from jaxrepro.corpus.targets import Target
 from jaxrepro.environments.environment import Environment
-from jaxrepro.environments.inventory import Inventory, name_of
+from jaxrepro.environments.inventory import Inventory
 from jaxrepro.environments.project import Carried, Project, build_project
-from jaxrepro.environments.resolve import version_in
 from jaxrepro.environments.spec import moves_with_jax
 from jaxrepro.errors import CannotRun, UsageError
 from jaxrepro.hashing import digest
 from jaxrepro.machine import this_machine
+from jaxrepro.requirements import name_of, version_in
 from jaxrepro.setups.project_files import ProjectFiles, home_folder_of, project_root, read_project
 from jaxrepro.setups.uses import Uses, likely_package, uses_of, well_known
 

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from jaxrepro.environments.inventory import name_of, path_in
-from jaxrepro.environments.resolve import Settings, version_in, with_more
+from jaxrepro.environments.inventory import path_in
+from jaxrepro.environments.resolve import Settings, with_more
+from jaxrepro.requirements import name_of, version_in
 
 
 @dataclass

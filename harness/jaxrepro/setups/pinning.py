@@ -10,12 +10,13 @@ from packaging.requirements import Requirement
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
-from jaxrepro.environments.inventory import applies, name_of
+from jaxrepro.environments.inventory import applies
 from jaxrepro.environments.pythons import acceptable_minors, find_python
-from jaxrepro.environments.resolve import Resolver, Settings, date_options, version_in
+from jaxrepro.environments.resolve import Resolver, Settings, date_options
 from jaxrepro.environments.spec import SLOW_TO_BUILD
 from jaxrepro.errors import CannotInstall, UsageError
 from jaxrepro.releases.table import Build, load_table
+from jaxrepro.requirements import name_of, version_in
 from jaxrepro.setups.listing import Listing
 
 _NO_BUILDS = {"no-build-package": list(SLOW_TO_BUILD)}

@@ -16,9 +16,10 @@ from jaxrepro.corpus.imports import own_modules, top_level_imports
 from jaxrepro.corpus.source import read_source
 from jaxrepro.corpus.targets import Target
 from jaxrepro.errors import UsageError
+from jaxrepro.requirements import IN_EVERY_RELEASE
 
 MAX_FILES = 500
-_WITH_EVERY_RELEASE = {"jax", "jaxlib", "numpy", "scipy", "ml_dtypes", "opt_einsum"}
+_WITH_EVERY_RELEASE = {name.replace("-", "_") for name in IN_EVERY_RELEASE}
 
 
 @functools.cache

@@ -23,8 +23,9 @@ from jaxrepro.search.oracles.base import passed
 from jaxrepro.search.strategies.base import Reading
 from jaxrepro.upgrade.findings import Findings, Symptom
 from jaxrepro.upgrade.own_programs import run_program
+from jaxrepro.upgrade.phase import narrow
 from jaxrepro.upgrade.sides import Sides
-from jaxrepro.upgrade.symptom import compare_computations
+from jaxrepro.upgrade.symptom import compare_computations, compare_costs
 from jaxrepro.verdict.signature import message_shape
 
 _CANNOT_STAND_ALONE = {
@@ -152,8 +153,10 @@ def _changed_libraries(sides: Sides, module: str | None) -> list[str]:
     return sorted(name for name in names if good["packages"].get(name) != bad["packages"].get(name))
 
 
-def _side_to_blame(sides: Sides, calls: tuple[Call, Call], found: Findings) -> tuple[bool, str]:
-    """Whether it is jax, and why."""
+def _reader(
+    sides: Sides, calls: tuple[Call, Call], found: Findings
+) -> Callable[[Replayed], Reading]:
+    """How to read a replay, once each side's own module has behaved as that side does."""
     _check_that_they_stand_alone(calls, found)
     good, bad = (_replay(sides, calls[side], side, found) for side in (GOOD, BAD))
     if found.computation:
@@ -165,6 +168,12 @@ def _side_to_blame(sides: Sides, calls: tuple[Call, Call], found: Findings) -> t
         read = _by_ending(next(run for run in found.bad_runs if run["signature"]))
     if (read(good), read(bad)) != (Reading.GOOD, Reading.BAD):
         raise CannotDecide("the module alone does not show it")
+    return read
+
+
+def _side_to_blame(sides: Sides, calls: tuple[Call, Call], found: Findings) -> tuple[bool, str]:
+    """Whether it is jax, and why."""
+    read = _reader(sides, calls, found)
     by_module = read(_replay(sides, calls[BAD], GOOD, found)) is Reading.BAD
     by_compiler = read(_replay(sides, calls[GOOD], BAD, found)) is Reading.BAD
     if by_module == by_compiler:
@@ -184,29 +193,32 @@ def _side_to_blame(sides: Sides, calls: tuple[Call, Call], found: Findings) -> t
     )
 
 
-def module_alone(sides: Sides, found: Findings) -> str | None:
-    """The bad side's module, if compiling and running nothing else shows the symptom."""
+def _unfinished_call_that_fails_alone(sides: Sides, found: Findings) -> Call | None:
+    found.bad_runs = sides.runs([sides.bad.observed_by("computations")])[0]
+    failure = found.bad_runs[0]
+    if not (failure["signature"] and (call := computations_of(failure).unfinished)):
+        return None
+    _check_that_they_stand_alone((call, call), found)
+    return call if _by_ending(failure)(_replay(sides, call, BAD, found)) is Reading.BAD else None
+
+
+def _call_that_differs_alone(sides: Sides, found: Findings) -> Call | None:
     if found.symptom is Symptom.OUTPUT:
         compare_computations(sides, found)
-        good, bad = guilty_calls(sides, found)
-    else:
-        found.bad_runs = sides.runs([sides.bad.observed_by("computations")])[0]
-        good = bad = computations_of(found.bad_runs[0]).unfinished
-    if not (good and bad and found.bad_runs):
+    elif compare_costs(sides, found) and found.growth:
+        narrow(sides, found)
+    good, bad = guilty_calls(sides, found)
+    if not (good and bad):
         return None
-    _check_that_they_stand_alone((good, bad), found)
-    replayed = _replay(sides, bad, BAD, found)
-    if found.computation:
-        limits = sides.tolerance, found.computation.noise
-        read = _by_results(_replay(sides, good, GOOD, found), replayed, limits)
-    else:
-        read = _by_ending(found.bad_runs[0])
-    return (
-        bad.module_text()
-        if found.symptom is Symptom.OUTPUT
-        or (found.bad_runs[0]["signature"] and read(replayed) is Reading.BAD)
-        else None
-    )
+    _reader(sides, (good, bad), found)
+    return bad
+
+
+def module_alone(sides: Sides, found: Findings) -> str | None:
+    """The bad side's module, if compiling and running nothing else shows the symptom."""
+    is_silent = found.symptom and found.symptom.is_silent
+    find = _call_that_differs_alone if is_silent else _unfinished_call_that_fails_alone
+    return call.module_text() if (call := find(sides, found)) else None
 
 
 def blame_by_replay(sides: Sides, found: Findings, old: Build, new: Build) -> Blame:

@@ -11,11 +11,11 @@ from packaging.version import InvalidVersion, Version
 from jaxrepro.corpus.targets import Target
 from jaxrepro.environments.cache import lease
 from jaxrepro.environments.environment import Environment, existing_environment
-from jaxrepro.environments.inventory import name_of
 from jaxrepro.environments.spec import spec_for
 from jaxrepro.errors import UsageError
 from jaxrepro.releases.spec import find_release
 from jaxrepro.releases.table import Build, load_table
+from jaxrepro.requirements import name_of
 from jaxrepro.runner.job import Installation, Overrides
 from jaxrepro.runner.scrub import Scrubber
 from jaxrepro.setups.listing import Listing

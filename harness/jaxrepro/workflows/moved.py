@@ -3,9 +3,9 @@
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from jaxrepro.environments.inventory import name_of
 from jaxrepro.environments.spec import moves_with_jax
 from jaxrepro.releases.table import Build
+from jaxrepro.requirements import name_of
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.record import Record
 from jaxrepro.sweep.executor import Done, Ended, Event, Notice

@@ -11,6 +11,7 @@ from jaxrepro.environments.environment import Environment
 from jaxrepro.environments.inventory import Inventory
 from jaxrepro.errors import UsageError
 from jaxrepro.hashing import digest
+from jaxrepro.processes.warm import end_idle_keepers
 from jaxrepro.reduce.lab import Lab
 from jaxrepro.reduce.reducer import GO_ON, Reducer, Reduction
 from jaxrepro.reduce.result_file import ResultFile
@@ -18,12 +19,15 @@ from jaxrepro.reduce.start import as_one_file, python_program
 from jaxrepro.reduce.symptom import NothingToReduce
 from jaxrepro.runner.job import Installation, Job
 from jaxrepro.search.driver import Driver, OutOfBudget
-from jaxrepro.sweep.executor import MAX_SILENCE_S, Event, Notice
+from jaxrepro.store.files import Store
+from jaxrepro.sweep.executor import MAX_SILENCE_S, Event, Executor, Notice
+from jaxrepro.sweep.pool import Pool
 from jaxrepro.triage.case import Case
 from jaxrepro.workflows.ends import names_a_release
+from jaxrepro.workflows.moved import telling_what_moved
 from jaxrepro.workflows.one_target import OneTargetRequest
 from jaxrepro.workflows.request import Listener
-from jaxrepro.workflows.triage import DEFAULT_TIMEOUT_S, TriageRequest
+from jaxrepro.workflows.triage import TriageRequest
 
 DEFAULT_MAX_TIME_S = 1800
 
@@ -41,6 +45,8 @@ class ReduceRequest(OneTargetRequest):
         super().__post_init__()
         if sum(each is not None for each in (self.version, self.python, self.bad)) > 1:
             raise UsageError("--jax, --python and --bad each say where it fails.", "Give one.")
+        if self.scheduler is not None and self.python is not None:
+            raise UsageError("Workers cannot use --python.", "Use --jax, or leave out --scheduler.")
         if self.out.suffix != ".py":
             raise UsageError(f"--out {self.out} does not end in .py.", "Name it like small.py.")
 
@@ -53,10 +59,10 @@ class _Progress:
     listen: Listener
     began: float = field(default_factory=time.monotonic)
     said_at: float = field(default_factory=time.monotonic)
-    driver: Driver | None = None
+    drivers: list[Driver] = field(default_factory=list)
 
     def update(self) -> None:
-        self.answer.runs = self.driver.runs if self.driver else 0
+        self.answer.runs = sum(driver.runs for driver in self.drivers)
         self.answer.seconds = round(time.monotonic() - self.began, 1)
 
     def say(self) -> None:
@@ -68,7 +74,7 @@ class _Progress:
         )
 
     def __call__(self, event: Event) -> None:
-        if isinstance(event, Notice) and event.text.startswith("installing"):
+        if isinstance(event, Notice) and not event.text.startswith("still at"):
             self.listen(event)
         elif time.monotonic() > self.said_at + MAX_SILENCE_S:
             self.say()
@@ -101,21 +107,28 @@ def reduce(request: ReduceRequest, listen: Listener) -> Reduction:
     if target.path and request.out.exists() and request.out.samefile(target.path):
         raise UsageError("--out names the program itself.", "Name a new file.")
     job, good = _job_and_good_side(replace(request, target=target, overrides=overrides), listen)
-    if not (job.config.timeout or target.is_ours):
-        job = job.with_overrides(timeout_s=DEFAULT_TIMEOUT_S, waits_while_advancing=True)
-    start = as_one_file(job)
+    start = as_one_file(job := job.patient())
     file = ResultFile(request.out, digest(start.text, job.environment.jax, request.good))
     earlier, inventory = file.earlier(fresh=request.fresh), _inventory_of(job, listen)
     progress = _Progress(answer := Reduction(start.lines, notes=start.notes), listen)
     with ExitStack() as held:
         folder = Path(held.enter_context(tempfile.TemporaryDirectory(prefix="jaxrepro-")))
         store = request.writable_store(listen) if request.results else None
-        executor = held.enter_context(request.executor(store))
-        progress.driver = Driver(executor, progress, max_seconds=request.max_time, tolerated=())
-        lab = Lab(progress.driver, start.job, good, folder)
+        held.callback(end_idle_keepers)
+        executors: list[Executor] = [Pool(store, request.jobs)]
+        if request.scheduler is not None:
+            executors.append(held.enter_context(request.executor(store or Store(folder / "runs"))))
+        here, *workers = progress.drivers = [
+            Driver(each, telling_what_moved(progress), max_seconds=request.max_time, tolerated=())
+            for each in executors
+        ]
+        lab = Lab(here, start.job, good, folder, workers=next(iter(workers), None))
         reducer = Reducer(lab, file, earlier, inventory, answer, progress.say)
         try:
-            found = reducer.find_bug(job, start.text, request.repeat, request.tolerance_or_default)
+            program = lab.whole(start.text, job) if start.is_a_test else job
+            found = reducer.find_bug(
+                program, start.text, request.repeat, request.tolerance_or_default
+            )
             reducer.reduce(*found, job.limits.timeout_s)
         except NothingToReduce as why:
             answer.notes.append(str(why))

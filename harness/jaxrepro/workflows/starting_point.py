@@ -11,10 +11,10 @@ from packaging.requirements import Requirement
 
 from jaxrepro.corpus.targets import Target
 from jaxrepro.environments.environment import Environment, existing_environment
-from jaxrepro.environments.inventory import name_of
 from jaxrepro.errors import UsageError
 from jaxrepro.releases.spec import find_release
 from jaxrepro.releases.table import Build, load_table
+from jaxrepro.requirements import name_of
 from jaxrepro.runner.job import Installation, Overrides
 from jaxrepro.setups.carry import Packing, needs_more_than_a_release
 from jaxrepro.setups.pinning import pinned_build

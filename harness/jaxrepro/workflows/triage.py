@@ -36,7 +36,6 @@ from jaxrepro.workflows.one_target import OneTargetRequest
 from jaxrepro.workflows.request import Listener, saying_to
 from jaxrepro.workflows.starting_point import packing_for
 
-DEFAULT_TIMEOUT_S = 60.0  # since the last visible advance
 DEFAULT_MAX_TIME_S = 900
 
 
@@ -202,9 +201,7 @@ def triage(request: TriageRequest, listen: Listener, announce: Announce) -> Case
         job = Job(target, ends.bad, request.chosen_config, ends.overrides)
     else:
         job = request.job_in(request.version, request.python, listen)
-    if not (job.config.timeout or target.is_ours):
-        timeout_s = request.max_time if ends else DEFAULT_TIMEOUT_S  # the good side is known to end
-        job = job.with_overrides(timeout_s=timeout_s, waits_while_advancing=True)
+    job = job.patient(request.max_time) if ends else job.patient()  # the good side is known to end
     builds = [] if request.releases == "none" else select(load_table(), request.releases)
     case = Case(target.name, target.source, job)
     tolerated = CannotRun, OutOfReach

@@ -51,6 +51,12 @@ def now_and_in_each_fork(action: Callable[[], None]) -> None:
     os.register_at_fork(after_in_child=action)
 
 
+def _on_jax_import(jax: ModuleType) -> None:
+    tell(jax_file=jax.__file__)
+    for action in after_jax_import:
+        action(jax)
+
+
 class _JaxImportWatcher:
     """Waits for the script's own import: an earlier one would defeat the variables it sets."""
 
@@ -73,9 +79,7 @@ class _JaxImportWatcher:
             execute(module)
             if module.__name__ == "jax" and self in sys.meta_path:
                 sys.meta_path.remove(self)
-                tell(jax_file=module.__file__)
-                for action in after_jax_import:
-                    action(module)
+                _on_jax_import(module)
 
         loader.exec_module = exec_module
 
@@ -84,4 +88,7 @@ def start_collectors() -> None:
     """Call `start()` in each collector that the harness asked for."""
     for name in os.environ.get("JAXREPRO_COLLECTORS", "").split():
         __import__(f"_jaxrepro_hook.collectors.{name}", fromlist=["start"]).start()
-    sys.meta_path.insert(0, _JaxImportWatcher())
+    if "jax" in sys.modules:  # in a fork of a warm keeper
+        _on_jax_import(sys.modules["jax"])
+    else:
+        sys.meta_path.insert(0, _JaxImportWatcher())
