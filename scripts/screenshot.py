@@ -1,20 +1,35 @@
-"""Redraw docs/matrix.png from the committed results: python -m scripts.screenshot"""
+"""Redraw docs/matrix.png from the committed results: python -m scripts.screenshot [FOLDER]
 
-import runpy
+A folder also gets a picture of each kind of view, at a desktop's width and a phone's.
+"""
 
-from scripts.bench.common import BIN, ROOT, scratch, timed
+import sys
+from pathlib import Path
+
+from scripts.bench.common import ROOT
+from scripts.bench.page import VIEWS, offline_page, site
 
 
-def main() -> None:
-    offline_page = runpy.run_path(str(ROOT / "tests/browser.py"))["offline_page"]
-    with scratch() as folder, offline_page() as page:
-        timed(BIN / "jaxrepro", "report", "--results", ROOT / "results/history", "--out", folder)
-        page.goto((folder / "index.html").as_uri() + "#outcome=any+failure")
-        bottom = page.locator("#shown").bounding_box()["y"]
-        page.screenshot(
-            path=ROOT / "docs/matrix.png", clip={"x": 0, "y": 0, "width": 1400, "height": bottom}
-        )
+def _take(address: str, pictures: dict[str, Path], width: int, *, whole: bool) -> None:
+    with offline_page(width) as page:
+        for view, path in pictures.items():
+            page.goto("about:blank")
+            page.goto(f"{address}#/{view}")
+            page.locator("h1").wait_for()
+            clip = {"x": 0, "y": 0, "width": width, "height": 2400}
+            page.screenshot(path=path, full_page=whole, clip=clip if whole else None)
+
+
+def main(folders: list[str]) -> None:
+    with site() as address:
+        _take(address, {"bugs?outcome=any+failure": ROOT / "docs/matrix.png"}, 1440, whole=False)
+        for folder in folders:
+            for width in (1280, 390):
+                pictures = {
+                    view: Path(folder, f"{name}-{width}.png") for name, view in VIEWS.items()
+                }
+                _take(address, pictures, width, whole=True)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -11,7 +11,7 @@ expect.set_options(timeout=60_000)  # the other tests can keep both cores busy
 
 
 @contextlib.contextmanager
-def offline_page():
+def offline_page(width=1400):
     names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
     chromium = next(filter(None, map(shutil.which, names)), None)
     if chromium is None:
@@ -25,7 +25,7 @@ def offline_page():
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
-        page = browser.new_page(viewport={"width": 1400, "height": 900})
+        page = browser.new_page(viewport={"width": width, "height": 900})
         page.route(lambda url: not url.startswith(("file:", "data:", "http://127.0.0.1:")), refuse)
         page.on("pageerror", lambda error: problems.append(str(error)))
         yield page

@@ -124,9 +124,12 @@ def check_that_the_site_can_be_read(jaxrepro):
     threading.Thread(target=server.serve_forever, daemon=True).start()
     with server, offline_page() as page:
         page.goto(f"http://127.0.0.1:{server.server_port}/index.html")
-        page.get_by_text("numpy_argument_copied").last.click()
-        page.get_by_role("link", name="calls_cpu_s").click()
+        page.get_by_role("link", name="numpy_argument_copied").click()
+        page.get_by_label("asv graph of").first.click()
         expect(page.locator("#title")).to_contain_text("numpy_argument_copied")
+        page.get_by_role("link", name="Bugs by release").click()
+        expect(page.locator("h1")).to_contain_text("A large numpy argument")
+        page.go_back()
 
         page.get_by_role("link", name="Regressions").click()
         table = page.locator("#regressions-body table").first

@@ -4,6 +4,7 @@
 # [tool.jaxrepro]
 # title = "random.binomial never returns for a probability of -0.0"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["random"]
 # timeout = 8
 #
@@ -13,6 +14,7 @@
 # [tool.jaxrepro.configs.absolute]
 # role = "workaround"
 # about = "abs() of the probability"
+# paste = "jax.random.binomial(key, n, jnp.abs(p))"
 # args = ["--abs"]
 # releases = "0.4.21.."
 # otherwise = "nothing to work around here"

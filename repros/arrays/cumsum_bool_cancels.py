@@ -6,6 +6,7 @@
 # url = "https://github.com/jax-ml/jax/issues/37991"
 # fix = "https://github.com/jax-ml/jax/pull/38039"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["numpy-api"]
 # expect = [{ jax = "0.4.27..0.10.1", outcome = "fail" }]
 # ///

@@ -5,6 +5,7 @@
 # title = "cumsum with a boolean dtype takes fractions for False"
 # fix = "https://github.com/jax-ml/jax/pull/23873"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["numpy-api"]
 # expect = [{ jax = "0.4.27..0.4.33", outcome = "fail" }]
 # ///

@@ -6,6 +6,7 @@
 # url = "https://github.com/jax-ml/jax/issues/24929"
 # fix = "https://github.com/jax-ml/jax/pull/25214"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["tracing"]
 #
 # [tool.jaxrepro.configs.default]
@@ -13,6 +14,7 @@
 #
 # [tool.jaxrepro.configs.auto_path]
 # about = "optimize=auto"
+# paste = "jnp.einsum(subscripts, *operands, optimize='auto')"
 # role = "workaround"
 # args = ["--auto"]
 # releases = "..0.4.38"

@@ -5,6 +5,7 @@
 # title = "expi of an array of tiny and ordinary values does not end"
 # url = "https://github.com/jax-ml/jax/issues/21760"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["special-functions"]
 # timeout = 8
 # expect = [{ jax = "..0.11.2", outcome = "hang", kind = "busy" }]

@@ -5,6 +5,7 @@
 # title = "random.poisson returns -1 for some draws from an array of large rates"
 # tags = ["random"]
 # standing = "reproduced"
+# cause = "jax"
 # processor = ["avx512"]
 # expect = [{ jax = "0.12.1..", outcome = "fail" }]
 # ///

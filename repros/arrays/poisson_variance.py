@@ -5,6 +5,7 @@
 # title = "random.poisson has the wrong variance at rates near ten million"
 # related = ["https://github.com/numpy/numpy/issues/31986"]
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["random"]
 #
 # [tool.jaxrepro.configs.default]
@@ -13,6 +14,7 @@
 # [tool.jaxrepro.configs.sum_of_parts]
 # role = "workaround"
 # about = "each count is the sum of 50 draws at a fiftieth of the rate"
+# paste = "jax.random.poisson(key, rates / 50, (50, *shape)).sum(axis=0)"
 # args = ["50"]
 # releases = "..0.12.0.1"
 # otherwise = "the parts meet poisson_negative_count there"

@@ -4,6 +4,7 @@
 # [tool.jaxrepro]
 # title = "Taking the last of top_k's values sorts the whole array"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["sort"]
 #
 # [tool.jaxrepro.configs.default]
@@ -11,6 +12,7 @@
 #
 # [tool.jaxrepro.configs.minimum]
 # about = "the least of the k values, in place of the last"
+# paste = "jax.lax.top_k(x, k)[0].min(axis=-1)"
 # role = "workaround"
 # args = ["--min"]
 # releases = "..0.11.0"

@@ -6,6 +6,7 @@
 # url = "https://github.com/jax-ml/jax/issues/34228"
 # fix = "https://github.com/jax-ml/jax/pull/34229"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["vmap", "gradient"]
 # expect = [{ jax = "0.4.18..0.8.3", outcome = "fail" }]
 # ///

@@ -5,6 +5,7 @@
 # title = "The gradient of a scan that carries many scalars got slow"
 # url = "https://github.com/jax-ml/jax/issues/40150"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["thunks"]
 #
 # [tool.jaxrepro.configs.default]

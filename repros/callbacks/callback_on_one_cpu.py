@@ -5,6 +5,7 @@
 # title = "A numpy-only callback deadlocks on a single CPU"
 # related = ["https://github.com/jax-ml/jax/issues/24255"]
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["callback", "thread-pool"]
 # needs = ["linux"]
 #

@@ -6,6 +6,7 @@
 # url = "https://github.com/jax-ml/jax/issues/25861"
 # related = ["https://github.com/jax-ml/jax/issues/24255"]
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["founding", "callback", "async-dispatch"]
 #
 # [tool.jaxrepro.configs.default]
@@ -14,11 +15,13 @@
 # [tool.jaxrepro.configs.asarray]
 # role = "workaround"
 # about = "np.asarray on the callback's arguments"
+# paste = "step, last = np.asarray(step), np.asarray(last)  # first in the callback"
 # args = ["--asarray"]
 #
 # [tool.jaxrepro.configs.block]
 # role = "workaround"
 # about = "block_until_ready before using the result"
+# paste = "result.block_until_ready()  # before the result is used"
 # args = ["--block"]
 #
 # [tool.jaxrepro.configs.sync_dispatch]

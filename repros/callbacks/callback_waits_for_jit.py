@@ -5,6 +5,7 @@
 # title = "A pure_callback that runs a jitted function deadlocks"
 # url = "https://github.com/jax-ml/jax/issues/24255"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["callback", "thread-pool"]
 #
 # [tool.jaxrepro.configs.default]
@@ -12,6 +13,7 @@
 #
 # [tool.jaxrepro.configs.block_each_step]
 # about = "wait for each step before the next"
+# paste = "jax.block_until_ready(result)  # last in each step"
 # role = "workaround"
 # args = ["--block"]
 # releases = "0.4.33..0.11.2"

@@ -6,6 +6,7 @@
 # url = "https://github.com/jax-ml/jax/issues/25671"
 # fix = "https://github.com/jax-ml/jax/commit/f2f552c1086b44ac8d4b8be01554cc0d0f01bfbe"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["callback", "shard_map"]
 # expect = [{ jax = "0.4.27..0.4.38", outcome = "crash", kind = "SIGABRT" }]
 # ///

@@ -5,6 +5,7 @@
 # title = "Pallas's TPU interpreter hangs when one device reads out of bounds"
 # fix = "https://github.com/jax-ml/jax/commit/3aa5aa759c7c75290f6c1d8c849a301b386bcdb7"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["pallas", "shard_map", "callback"]
 # expect = [{ jax = "0.6.2..0.10.1", outcome = "hang", kind = "deadlock" }]
 # ///

@@ -6,6 +6,7 @@
 # url = "https://github.com/jax-ml/jax/issues/6823"
 # related = ["https://github.com/jax-ml/jax/issues/6471", "https://github.com/jax-ml/jax/issues/5713"]
 # standing = "watch"
+# cause = "dependency"
 # tags = ["founding", "cuda", "blas", "compile"]
 # needs = ["linux"]
 # releases = "0.4.23.."

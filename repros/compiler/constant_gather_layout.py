@@ -5,6 +5,7 @@
 # title = "Constant folding scrambles a vmapped lookup in a closed-over table"
 # url = "https://github.com/jax-ml/jax/issues/33479"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["miscompile", "vmap"]
 #
 # [tool.jaxrepro.configs.default]

@@ -5,6 +5,7 @@
 # title = "Summing looked-up rows writes them all to memory first"
 # related = ["https://github.com/openxla/xla/issues/46351"]
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["ynnpack", "fusion"]
 #
 # [tool.jaxrepro.configs.default]

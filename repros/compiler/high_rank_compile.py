@@ -6,6 +6,7 @@
 # url = "https://github.com/jax-ml/jax/issues/35646"
 # related = ["https://github.com/openxla/xla/issues/41173"]
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["compile-time"]
 # timeout = 10
 #

@@ -5,6 +5,7 @@
 # title = "With --xla_hlo_profile, any computation on the CPU segfaults"
 # url = "https://github.com/openxla/xla/issues/4431"
 # standing = "reproduced"
+# cause = "usage"
 # tags = ["xla-flags"]
 # expect = [{ jax = "0.4.18..0.4.31", outcome = "crash", kind = "SIGSEGV" }]
 # ///

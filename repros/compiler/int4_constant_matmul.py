@@ -5,6 +5,7 @@
 # title = "A jitted product of constant int4 arrays kills the process"
 # url = "https://github.com/jax-ml/jax/issues/17689"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["int4"]
 # expect = [{ jax = "..0.4.19", outcome = "crash", kind = ["SIGABRT", "SIGSEGV"] }]
 # ///

@@ -6,6 +6,7 @@
 # url = "https://github.com/jax-ml/jax/issues/39103"
 # related = ["https://github.com/LouisDesdoigts/dLux/issues/344"]
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["miscompile"]
 #
 # [tool.jaxrepro.configs.default]

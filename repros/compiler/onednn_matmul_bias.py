@@ -6,6 +6,7 @@
 # url = "https://github.com/openxla/xla/issues/13054"
 # fix = "https://github.com/openxla/xla/pull/13301"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["onednn"]
 # needs = ["x86_64"]
 # expect = [{ jax = "0.4.24..0.4.28", outcome = "fail" }]

@@ -5,6 +5,7 @@
 # title = "A rank-7 multiply and sum with an axis of size 1 segfaults"
 # url = "https://github.com/jax-ml/jax/issues/40412"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["ynnpack"]
 # needs = ["x86_64"]
 #

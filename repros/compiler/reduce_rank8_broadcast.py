@@ -5,6 +5,7 @@
 # title = "A weighted sum over one axis of a rank-8 array segfaults"
 # url = "https://github.com/jax-ml/jax/issues/39257"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["ynnpack"]
 # needs = ["x86_64"]
 #

@@ -4,6 +4,7 @@
 # [tool.jaxrepro]
 # title = "An array built from many scalar expressions is slow to compile"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["fusion", "compile-time"]
 #
 # [tool.jaxrepro.configs.default]

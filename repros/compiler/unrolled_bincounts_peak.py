@@ -5,6 +5,7 @@
 # title = "An unrolled loop keeps the temporaries of all its steps at once"
 # url = "https://github.com/openxla/xla/issues/35719"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["scheduler"]
 # needs = ["linux"]
 #

@@ -6,6 +6,7 @@
 # url = "https://github.com/jax-ml/jax/issues/12719"
 # fix = "https://github.com/jax-ml/jax/commit/8db862c02e"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["leak"]
 # needs = ["linux"]
 # costs = [{ jax = "..0.4.30", kind = "memory", metric = "resident_mb", ratio = 1.7, control = "0.4.31" }]

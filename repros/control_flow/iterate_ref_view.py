@@ -4,6 +4,7 @@
 # [tool.jaxrepro]
 # title = "Iterating over a view of a Ref traces for ever"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["refs", "tracing"]
 # timeout = 6
 #
@@ -13,6 +14,7 @@
 # [tool.jaxrepro.configs.read_first]
 # role = "workaround"
 # about = "iterate over ref[0], an array, in place of ref.at[0]"
+# paste = "sum(ref[0])  # not ref.at[0]"
 # args = ["--read-first"]
 # releases = "0.7.2.."
 # otherwise = "nothing to work around here"

@@ -5,6 +5,7 @@
 # title = "A scan that carries a 3 by 3 float64 matrix got slow"
 # url = "https://github.com/jax-ml/jax/issues/36799"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["thunks"]
 #
 # [tool.jaxrepro.configs.default]

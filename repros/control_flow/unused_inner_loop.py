@@ -6,6 +6,7 @@
 # url = "https://github.com/jax-ml/jax/issues/33348"
 # related = ["https://github.com/eclipse-qrisp/Qrisp/issues/309"]
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["while_loop"]
 # expect = [{ jax = "0.4.29..0.8.0", outcome = "crash", kind = "SIGSEGV" }]
 # ///

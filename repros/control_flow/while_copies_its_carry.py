@@ -6,6 +6,7 @@
 # url = "https://github.com/jax-ml/jax/issues/31284"
 # related = ["https://github.com/jax-ml/jax/issues/31282"]
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["in-place"]
 # costs = [{ jax = "0.7.1", kind = "slowdown", metric = "loop_cpu_s", ratio = 15, control = "0.7.0" }]
 # ///

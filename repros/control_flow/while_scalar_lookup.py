@@ -5,6 +5,7 @@
 # title = "A while loop that reads one table entry per step got slow"
 # url = "https://github.com/jax-ml/jax/issues/25190"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["thunks"]
 #
 # [tool.jaxrepro.configs.default]

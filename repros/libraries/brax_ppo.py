@@ -6,6 +6,7 @@
 # url = "https://github.com/jax-ml/jax/issues/6823"
 # related = ["https://github.com/google/brax/issues/671"]
 # standing = "watch"
+# cause = "dependency"
 # tags = ["founding", "slow", "brax", "compile"]
 # timeout = 600
 #

@@ -6,6 +6,7 @@
 # url = "https://github.com/patrick-kidger/equinox/issues/1156"
 # related = ["https://github.com/patrick-kidger/equinox/pull/1157"]
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["equinox", "callback", "jit"]
 # expect = [{ jax = "0.7.2..", outcome = "fail" }]
 # ///

@@ -5,6 +5,7 @@
 # title = "equinox.error_if on an array on two devices hangs instead of raising"
 # url = "https://github.com/patrick-kidger/equinox/issues/1232"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["equinox", "callback", "collective"]
 #
 # [tool.jaxrepro.configs.default]

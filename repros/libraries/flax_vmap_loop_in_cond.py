@@ -7,6 +7,7 @@
 # fix = "https://github.com/jax-ml/jax/commit/672ee47b0f9135bc93ed13310a6453a3afb3da13"
 # related = ["https://github.com/google/flax/issues/4700"]
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["flax", "vmap", "scan"]
 # releases = "0.4.36.."
 # otherwise = "the flax of this date has no nnx.fori_loop"

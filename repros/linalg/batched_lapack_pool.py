@@ -6,6 +6,7 @@
 # fix = "https://github.com/jax-ml/jax/commit/859992407d"
 # related = ["https://github.com/jax-ml/jax/issues/36927"]
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["lapack", "thread-pool"]
 #
 # [tool.jaxrepro.configs.default]

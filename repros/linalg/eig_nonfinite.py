@@ -6,6 +6,7 @@
 # url = "https://github.com/jax-ml/jax/issues/18226"
 # fix = "https://github.com/jax-ml/jax/commit/49c80e68d1"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["lapack", "nan"]
 # timeout = 10
 # expect = [{ jax = "..0.4.20", outcome = "hang", kind = "busy" }]

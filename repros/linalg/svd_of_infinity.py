@@ -6,6 +6,7 @@
 # url = "https://github.com/numpy/numpy/issues/32591"
 # related = ["https://github.com/Reference-LAPACK/lapack/issues/1409"]
 # standing = "reproduced"
+# cause = "dependency"
 # tags = ["lapack", "nan"]
 # timeout = 8
 #
@@ -14,6 +15,7 @@
 #
 # [tool.jaxrepro.configs.values_only]
 # about = "no singular vectors"
+# paste = "jnp.linalg.svd(matrix, compute_uv=False)"
 # role = "workaround"
 # args = ["--values-only"]
 # ///

@@ -5,6 +5,7 @@
 # title = "A saved executable that calls LAPACK segfaults in a new process"
 # url = "https://github.com/jax-ml/jax/issues/28908"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["lapack", "aot"]
 # needs = ["linux"]
 #
@@ -13,6 +14,7 @@
 #
 # [tool.jaxrepro.configs.lower_first]
 # about = "lower one LAPACK call before loading"
+# paste = "jax.jit(jnp.linalg.inv).lower(matrix)  # before the executable is loaded"
 # role = "workaround"
 # args = ["--lower-first"]
 # releases = "0.4.24.."

@@ -5,6 +5,7 @@
 # title = "Daemon threads still inside JAX crash the interpreter's exit"
 # related = ["https://github.com/python/cpython/issues/87135"]
 # standing = "reproduced"
+# cause = "dependency"
 # tags = ["founding", "threads", "exit"]
 #
 # [tool.jaxrepro.configs.default]
@@ -13,6 +14,7 @@
 # [tool.jaxrepro.configs.join]
 # role = "workaround"
 # about = "stop the threads and join them before the end"
+# paste = "stop.set(); [thread.join() for thread in threads]  # last in the program"
 # args = ["--join"]
 # ///
 """The script ends while daemon threads wait in block_until_ready, and the process dies.

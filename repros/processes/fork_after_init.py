@@ -5,6 +5,7 @@
 # title = "A child forked after JAX has started waits forever"
 # url = "https://github.com/jax-ml/jax/issues/18852"
 # standing = "reproduced"
+# cause = "usage"
 # tags = ["fork"]
 # needs = ["linux"]
 #
@@ -13,6 +14,7 @@
 #
 # [tool.jaxrepro.configs.fork_first]
 # about = "fork before the first computation"
+# paste = "child = os.fork()  # before the first jax computation"
 # role = "workaround"
 # args = ["--fork-first"]
 # ///

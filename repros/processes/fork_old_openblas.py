@@ -7,6 +7,7 @@
 # url = "https://github.com/jax-ml/jax/issues/6823"
 # related = ["https://github.com/OpenMathLib/OpenBLAS/issues/2270"]
 # standing = "mechanism"
+# cause = "dependency"
 # tags = ["founding", "blas", "fork"]
 # jax = false
 # needs = ["linux", "x86_64", "multicore"]

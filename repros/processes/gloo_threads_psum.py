@@ -4,6 +4,7 @@
 # [tool.jaxrepro]
 # title = "Two threads that psum over one mesh of two processes abort in gloo"
 # standing = "reproduced"
+# cause = "usage"
 # tags = ["founding", "shard_map", "threads", "distributed"]
 # timeout = 20
 #

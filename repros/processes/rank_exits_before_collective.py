@@ -5,6 +5,7 @@
 # title = "A process that raises cannot exit while its peer is in a collective"
 # related = ["https://github.com/marin-community/marin/pull/8295"]
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["distributed", "exit"]
 # timeout = 12
 #
@@ -14,6 +15,7 @@
 # [tool.jaxrepro.configs.skip_atexit]
 # role = "workaround"
 # about = "an excepthook that calls os._exit"
+# paste = "sys.excepthook = lambda *error: (print(*error, file=sys.stderr, flush=True), os._exit(1))"
 # args = ["--skip-atexit"]
 # releases = "0.4.27.."
 # otherwise = "nothing to work around here"

@@ -6,6 +6,7 @@
 # url = "https://github.com/jax-ml/jax/issues/28311"
 # fix = "https://github.com/jax-ml/jax/commit/cf56c4e3be76f5ab79b92cf6c7c6dd20eecf105e"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["pytree", "jit-cache"]
 #
 # [tool.jaxrepro.configs.default]
@@ -14,6 +15,7 @@
 # [tool.jaxrepro.configs.python_int]
 # role = "workaround"
 # about = "a Python int as the metadata"
+# paste = "factor = 2  # in the metadata, not jnp.asarray(2)"
 # args = ["--python-int"]
 # releases = "0.4.31..0.7.2"
 # otherwise = "nothing to work around here"

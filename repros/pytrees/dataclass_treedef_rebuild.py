@@ -5,6 +5,7 @@
 # title = "Printing the rebuilt treedef of a registered dataclass segfaults"
 # url = "https://github.com/jax-ml/jax/issues/22980"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["pytree"]
 # expect = [{ jax = "0.4.27..0.4.31", outcome = "crash", kind = "SIGSEGV" }]
 # ///

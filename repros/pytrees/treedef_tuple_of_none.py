@@ -4,6 +4,7 @@
 # [tool.jaxrepro]
 # title = "treedef_tuple segfaults when one of its treedefs is None"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["pytree"]
 #
 # [tool.jaxrepro.configs.default]
@@ -12,6 +13,7 @@
 # [tool.jaxrepro.configs.structure_of_none]
 # role = "workaround"
 # about = "tree_structure(None) in place of None"
+# paste = "treedef_tuple([parameters, tree_structure(None)])"
 # args = ["structure"]
 # ///
 """None stands for an absent part in a list of treedefs, where tree_structure(None) belongs.

@@ -6,6 +6,7 @@
 # url = "https://github.com/PyAutoLabs/PyAutoFit/issues/1530"
 # related = ["https://github.com/openxla/xla/pull/46347"]
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["fft", "thread-pool"]
 #
 # [tool.jaxrepro.configs.default]

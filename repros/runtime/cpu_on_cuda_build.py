@@ -6,6 +6,7 @@
 # url = "https://github.com/jax-ml/jax/issues/1241"
 # related = ["https://github.com/jax-ml/jax/issues/23208"]
 # standing = "watch"
+# cause = "jax"
 # tags = ["founding", "cuda"]
 # needs = ["linux"]
 # releases = "0.4.23.."
@@ -21,6 +22,7 @@
 # [tool.jaxrepro.configs.platforms]
 # role = "workaround"
 # about = "JAX_PLATFORMS=cpu, which never starts the CUDA backend"
+# paste = "os.environ.update(JAX_PLATFORMS='cpu')  # before importing jax"
 # packages = ["jax-cuda12-plugin", "jax-cuda12-pjrt", "nvidia-cuda-nvcc-cu12", "nvidia-cuda-runtime-cu12"]
 # env = { CUDA_VISIBLE_DEVICES = "" }
 #

@@ -5,6 +5,7 @@
 # title = "Calling JAX from over 512 frames deep leaks the callers' locals"
 # fix = "https://github.com/jax-ml/jax/commit/a56a38ba8922bdf3bc890671e220cf195b168b0a"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["leak"]
 # needs = ["linux"]
 # costs = [{ jax = "0.6.2..0.7.0", kind = "memory", metric = "resident_mb", ratio = 1.7, control = "0.7.1" }]

@@ -6,6 +6,7 @@
 # url = "https://github.com/jax-ml/jax/issues/30517"
 # related = ["https://github.com/patrick-kidger/equinox/issues/1084"]
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["jit", "gc"]
 # expect = [{ jax = "0.7.0", outcome = "crash", kind = ["SIGSEGV", "SIGABRT"] }]
 # ///

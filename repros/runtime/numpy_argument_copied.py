@@ -5,6 +5,7 @@
 # title = "A large numpy argument is copied on every call of a jitted function"
 # url = "https://github.com/openxla/xla/issues/18611"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["transfer"]
 #
 # [tool.jaxrepro.configs.default]
@@ -12,6 +13,7 @@
 #
 # [tool.jaxrepro.configs.aligned]
 # about = "the array starts on a 64-byte boundary"
+# paste = "raw = np.empty(size + 64, np.uint8); table = raw[-raw.ctypes.data % 64 :][:size].view(np.float32)"
 # role = "workaround"
 # args = ["--aligned"]
 # releases = "0.4.35.."

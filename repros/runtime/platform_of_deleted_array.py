@@ -4,6 +4,7 @@
 # [tool.jaxrepro]
 # title = "Asking a deleted array for its platform segfaults"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["deleted-array"]
 # expect = [{ jax = "0.4.18..0.11.1", outcome = "crash", kind = "SIGSEGV" }]
 # ///

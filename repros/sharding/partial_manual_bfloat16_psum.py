@@ -4,6 +4,7 @@
 # [tool.jaxrepro]
 # title = "A bfloat16 psum aborts in a shard_map over part of the mesh"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["shard_map", "bfloat16"]
 #
 # [tool.jaxrepro.configs.default]
@@ -12,6 +13,7 @@
 # [tool.jaxrepro.configs.float32]
 # role = "workaround"
 # about = "the sum is taken in float32"
+# paste = "jax.lax.psum(block.astype(jnp.float32), axis_name)"
 # args = ["float32"]
 # releases = "0.6.1.."
 # otherwise = "nothing to work around here"

@@ -4,6 +4,7 @@
 # [tool.jaxrepro]
 # title = "lax.top_k aborts in a shard_map over part of the mesh"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["shard_map"]
 # expect = [{ jax = "0.4.25..0.6.2", outcome = "crash", kind = "SIGABRT" }]
 # ///

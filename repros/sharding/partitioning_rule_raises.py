@@ -4,6 +4,7 @@
 # [tool.jaxrepro]
 # title = "An exception in a custom_partitioning rule aborts the process"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["custom_partitioning"]
 # expect = [{ jax = "0.4.21..0.6.2", outcome = "crash", kind = "SIGABRT" }]
 # ///

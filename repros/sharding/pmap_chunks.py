@@ -6,6 +6,7 @@
 # url = "https://github.com/jax-ml/jax/issues/5065"
 # related = ["https://github.com/jax-ml/jax/issues/5117"]
 # standing = "watch"
+# cause = "jax"
 # tags = ["founding", "pmap"]
 # timeout = 120
 # ///

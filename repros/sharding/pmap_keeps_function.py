@@ -4,6 +4,7 @@
 # [tool.jaxrepro]
 # title = "pmap never frees a function it has run, nor what that refers to"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["pmap", "leak"]
 # needs = ["linux"]
 #
@@ -12,6 +13,7 @@
 #
 # [tool.jaxrepro.configs.clear_caches]
 # about = "jax.clear_caches() after each round"
+# paste = "jax.clear_caches()  # after each round"
 # role = "workaround"
 # args = ["--clear"]
 # releases = "0.8.0.."

@@ -6,6 +6,7 @@
 # fix = "https://github.com/jax-ml/jax/commit/280f6b4e11ebe659dfeb1de0cac370f0ef3de9f7"
 # related = ["https://github.com/jax-ml/jax/commit/cf7631317bf3cb496d950caccd675e4a5e8e4495"]
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["pmap", "dispatch"]
 #
 # [tool.jaxrepro.configs.default]

@@ -5,6 +5,7 @@
 # title = "One input that never leaves its loop looks like a pmap hang"
 # url = "https://github.com/jax-ml/jax/issues/5065"
 # standing = "mechanism"
+# cause = "usage"
 # tags = ["founding", "pmap", "async-dispatch"]
 #
 # [tool.jaxrepro.configs.default]

@@ -5,6 +5,7 @@
 # title = "ppermute over two mesh axes ignores the order they are named in"
 # fix = "https://github.com/jax-ml/jax/commit/0c17ff9c866088155e969799766e54925c1ad0dd"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["shard_map", "collective"]
 #
 # [tool.jaxrepro.configs.default]
@@ -13,6 +14,7 @@
 # [tool.jaxrepro.configs.mesh_order]
 # role = "workaround"
 # about = "the axes named in the mesh's order"
+# paste = "jax.lax.ppermute(block, mesh.axis_names, pairs)"
 # args = ["--mesh-order"]
 # releases = "0.4.25..0.11.0"
 # otherwise = "nothing to work around here"

@@ -4,6 +4,7 @@
 # [tool.jaxrepro]
 # title = "Hundreds of queued all-reduce steps deadlock on host devices"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["collectives", "thread-pool"]
 #
 # [tool.jaxrepro.configs.default]
@@ -11,6 +12,7 @@
 #
 # [tool.jaxrepro.configs.block_each_step]
 # about = "wait for each step before the next"
+# paste = "jax.block_until_ready(state)  # last in each step"
 # role = "workaround"
 # args = ["--block"]
 # releases = "..0.11.2"

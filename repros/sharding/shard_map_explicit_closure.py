@@ -6,6 +6,7 @@
 # url = "https://github.com/jax-ml/jax/issues/29162"
 # fix = "https://github.com/jax-ml/jax/commit/8625207fc6"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["shard_map"]
 # expect = [{ jax = "0.6.0..0.6.1", outcome = "crash", kind = "SIGABRT" }]
 # ///

@@ -4,6 +4,7 @@
 # [tool.jaxrepro]
 # title = "Two threads run shard_map on two disjoint meshes"
 # standing = "watch"
+# cause = "jax"
 # tags = ["founding", "shard_map", "threads"]
 #
 # [tool.jaxrepro.configs.default]
@@ -11,6 +12,7 @@
 # [tool.jaxrepro.configs.lock]
 # role = "workaround"
 # about = "a lock around each call, as suggested upstream"
+# paste = "with lock: step(placed).block_until_ready()  # one threading.Lock for all threads"
 # args = ["--lock"]
 #
 # [tool.jaxrepro.configs.two_processes]

@@ -6,6 +6,7 @@
 # url = "https://github.com/jax-ml/jax/issues/24576"
 # related = ["https://github.com/jax-ml/jax/issues/19106"]
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["spmd"]
 # expect = [{ jax = "..0.4.38", outcome = "fail" }]
 # ///

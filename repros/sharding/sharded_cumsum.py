@@ -5,6 +5,7 @@
 # title = "cumsum along a sharded axis gives wrong sums"
 # url = "https://github.com/jax-ml/jax/issues/21403"
 # standing = "reproduced"
+# cause = "jax"
 # tags = ["spmd"]
 # expect = [{ jax = "..0.4.28", outcome = "fail" }]
 # ///

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import runpy
 import shutil
 import time
 from collections.abc import Iterator
@@ -20,6 +19,7 @@ from scripts.bench.common import (
     scratch,
     timed,
 )
+from scripts.bench.page import offline_page
 
 
 def _asv(folder: Path, *args: str) -> Timed:
@@ -71,7 +71,6 @@ def slow_loop() -> Iterator[Figure]:
 
 def large_report() -> Iterator[Figure]:
     """The committed runs, copied under new ids until there are 100,000."""
-    offline_page = runpy.run_path(str(ROOT / "tests/browser.py"))["offline_page"]
     records = itertools.cycle(Store(ROOT / "results").records())
     with scratch() as folder:
         (file := folder / "runs/copies/all.jsonl").parent.mkdir(parents=True)
@@ -88,7 +87,7 @@ def large_report() -> Iterator[Figure]:
             began = time.perf_counter()
             page.goto((folder / "site/index.html").as_uri())
             page.locator("#matrix .hang").first.click()
-            page.locator("#panel pre").first.wait_for()
+            page.locator("#runs pre").first.wait_for()
             usable = time.perf_counter() - began
     met = seconds < 10 and peak < 500
     yield Figure(

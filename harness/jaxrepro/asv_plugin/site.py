@@ -25,6 +25,10 @@ _LINK_TO_THE_MATRIX = """
 <li id="to-matrix"><a href="../index.html">Bugs by release</a></li>
 <script>
 if (!/\\/asv\\//.test(location.pathname)) document.getElementById("to-matrix").remove()
+else document.querySelector("#to-matrix a").addEventListener("click", (event) => {
+  const graph = location.hash.slice(1).split("?")[0];
+  event.target.href = "../index.html" + (graph.includes(".track_") ? "#/graph/" + graph : "");
+})
 </script>
 """
 _WHAT_IS_LISTED = f"""

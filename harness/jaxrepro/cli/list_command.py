@@ -19,8 +19,8 @@ def _shows(config: Config, jax: str) -> str:
 
 def _known_bugs(target: Target, jax: str) -> dict[str, Any] | None:
     applying = [config for config in target.facts.configs if config.applies_to(jax)]
-    failing = [config for config in applying if config.expectations(jax) or config.costs_on(jax)]
-    if not failing or not target.facts.uses_jax:
+    failing = [config for config in applying if config.is_bad_on(jax)]
+    if not target.facts.is_bad_on(jax):
         return None
     cures = [c for c in applying if c.role == "workaround" and c not in failing]
     return {
@@ -40,18 +40,34 @@ def command(version: str | None, as_json: bool) -> None:
     """List the reproducers, with their standing and upstream report."""
     if version is None:
         entries = [describe_target(target) for target in load_corpus()]
-        rows = [["name", "standing", "bug", "title", "report"]]
+        rows = [["name", "standing", "cause", "bug", "title", "report"]]
         rows += [
-            [e["name"], e["standing"], e["category"] or "", e["title"], e["url"] or "no link"]
+            [
+                e["name"],
+                e["standing"],
+                e["cause"],
+                e["category"] or "",
+                e["title"],
+                e["url"] or "no link",
+            ]
             for e in entries
         ]
     else:
         jax = find_release(load_table(), version).version
         entries = list(filter(None, (_known_bugs(target, jax) for target in load_corpus())))
-        rows = [["name", "standing", f"on {jax}", "workaround", "report"]]
+        rows = [["name", "standing", "cause", f"on {jax}", "workaround", "report"]]
         for entry in entries:
             shows, cure = next(iter(entry["fails"].values())), next(iter(entry["workarounds"]), "")
-            rows.append([entry["name"], entry["standing"], shows, cure, entry["url"] or "no link"])
+            rows.append(
+                [
+                    entry["name"],
+                    entry["standing"],
+                    entry["cause"],
+                    shows,
+                    cure,
+                    entry["url"] or "no link",
+                ]
+            )
     if as_json:
         for entry in entries:
             print_json(entry)

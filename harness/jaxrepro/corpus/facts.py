@@ -6,6 +6,7 @@ from jaxrepro.endings import Outcome
 from jaxrepro.releases.spec import VersionRanges
 
 STANDINGS = ("reproduced", "mechanism", "watch")
+CAUSES = ("jax", "dependency", "usage")
 COSTS = ("slowdown", "memory")
 ROLES = ("case", "workaround", "control")
 NEEDS = ("gpu", "linux", "x86_64", "multicore")
@@ -59,6 +60,7 @@ class Config:
     name: str = "default"
     about: str = ""
     role: str = "case"
+    paste: str = ""  # a workaround as a line of code, where it is no variable or option
     env: dict[str, str] = field(default_factory=dict)
     options: dict[str, OptionValue] = field(default_factory=dict)
     args: tuple[str, ...] = ()
@@ -88,6 +90,9 @@ class Config:
     def costs_on(self, jax: str | None) -> list[Cost]:
         return [cost for cost in self.costs if cost.covers(jax)]
 
+    def is_bad_on(self, jax: str | None) -> bool:
+        return self.applies_to(jax) and bool(self.expectations(jax) or self.costs_on(jax))
+
     def applies_to(self, jax: str | None) -> bool:
         return self.releases is None or jax is None or jax in self.releases
 
@@ -112,6 +117,7 @@ class Facts:
     fix: str | None = None
     related: tuple[str, ...] = ()
     standing: str | None = None
+    cause: str | None = None
     tags: tuple[str, ...] = ()
     metrics: tuple[str, ...] = ()  # those known before any run
     takes_turns: bool = False  # it asks before each timed step; see runner/turns.py
@@ -124,6 +130,9 @@ class Facts:
     configs: tuple[Config, ...] = (Config(),)
     signs: tuple[Sign, ...] = ()
     warnings: tuple[str, ...] = ()  # what to tell the user before it runs
+
+    def is_bad_on(self, jax: str) -> bool:
+        return self.uses_jax and any(config.is_bad_on(jax) for config in self.configs)
 
     @property
     def category(self) -> str | None:

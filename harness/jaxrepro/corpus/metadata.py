@@ -13,6 +13,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from jaxrepro.corpus.facts import (
+    CAUSES,
     COSTS,
     NEEDS,
     ROLES,
@@ -43,6 +44,7 @@ _TOP_KEYS = (
     "fix",
     "related",
     "standing",
+    "cause",
     "metrics",
     "takes_turns",
     "jax",
@@ -53,7 +55,7 @@ _TOP_KEYS = (
     "reduced",
     *_SHARED_KEYS,
 )
-_CONFIG_KEYS = ("about", "role", "expect", "costs", *_SHARED_KEYS)
+_CONFIG_KEYS = ("about", "role", "paste", "expect", "costs", *_SHARED_KEYS)
 _TYPE_NAMES = {str: "text", bool: "true or false", int: "a number", list: "a list", dict: "a table"}
 
 
@@ -173,6 +175,7 @@ def _config(name: str, table: _Table, shared: Config) -> Config:
         name=name,
         about=table.get("about", str, ""),
         role=table.choice("role", ROLES, "case"),
+        paste=table.get("paste", str, ""),
         env=shared.env | {key: str(value) for key, value in table.scalars("env").items()},
         options=shared.options | {key.lower(): v for key, v in table.scalars("options").items()},
         args=shared.args + table.texts("args"),
@@ -244,6 +247,7 @@ def _facts(path: Path, source: str) -> Facts:
         fix=top.get("fix", str),
         related=top.texts("related"),
         standing=top.choice("standing", STANDINGS),
+        cause=top.choice("cause", CAUSES),
         tags=top.texts("tags"),
         metrics=tuple(dict.fromkeys((*top.texts("metrics"), *printed_metrics))),
         takes_turns=top.get("takes_turns", bool, False),

@@ -2,22 +2,24 @@
 
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import islice, product
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
+
+from packaging.version import Version
 
 from jaxrepro.endings import Outcome
 from jaxrepro.errors import JaxreproError
 from jaxrepro.history.costs import measured_cost
 from jaxrepro.history.matrix import Cell, Matrix, Row, Run
-from jaxrepro.history.sittings import REFERENCE, against_reference, spread_between_neighbours
+from jaxrepro.history.series import Comparable, Series
 from jaxrepro.runner.record import NO_JAX
 from jaxrepro.stats.paired import Estimate, geometric_mean
 from jaxrepro.stats.ratios import Ratio, Spread
 
 # Samples of one sweep share the machine's mood, which their spread cannot show.
 LEAST_RATIO = 1.3
+_NEARLY = LEAST_RATIO - 1e-6  # below this no test is needed, and most timings are
 CONFIDENCE = 0.998  # a comparison tests dozens of metrics at once
 
 
@@ -89,8 +91,9 @@ def _last_two_sweeps(cell: Cell) -> tuple[Cell, Cell]:
     )
 
 
-def _verdicts(before: Cell, after: Cell, machine: str) -> tuple[list[Run], list[Run]]:
+def _verdicts(row: Row, old: str, new: str, machine: str) -> tuple[list[Run], list[Run]]:
     """From one machine where it has both, so that the release is all that differs."""
+    before, after = row.cells.get(old, Cell()), row.cells.get(new, Cell())
     for source in (machine, *sorted({run.machine for run in before.runs}), None):
         sides = [
             [r for r in cell.counted(source) if r.outcome != Outcome.SKIP and not r.excuse]
@@ -126,57 +129,49 @@ def _cost_change(row: Row, old: str, new: str) -> BugChange | None:
     return BugChange("comes" if now.shows else "goes", row, was.text, now.text)
 
 
-def _through_reference(row: Row, old: str, new: str) -> Iterator[tuple[TimingChange, Spread]]:
-    """Both are given at the pace of the one machine that has timed the reference most."""
-    reference = row.cells.get(REFERENCE, Cell())
-    machines = Counter(run.machine for run in reference.runs if run.sitting)
-    for (machine, _), metric in product(machines.most_common(1), row.metric_names()):
-        ratios, samples = against_reference(row, metric), reference.samples(metric, machine)
-        if old in ratios and new in ratios and samples:
-            before, after = ([ratios[each] * statistics.median(samples)] for each in (old, new))
-            yield (
-                TimingChange(row, metric, before, after, machine),
-                spread_between_neighbours(ratios),
-            )
+def bug_changes(row: Row, old: str, new: str, machine: str) -> list[BugChange] | None:
+    """None unless it ran on both."""
+    was, now = _verdicts(row, old, new, machine)
+    if not (was and now):
+        return None
+    cost = None if Version(old) == Version(new) else _cost_change(row, old, new)
+    return list(filter(None, (bug_change(row, was, now, (old, new)), cost)))
 
 
-def _on_one_machine(
-    row: Row, before: Cell, after: Cell, others: list[Cell], preferred: str
-) -> Iterator[tuple[TimingChange, Spread]]:
-    machines = preferred, *sorted({run.machine for run in before.runs})
-    has_both = (m for m in machines if all(cell.passes(m, alone=True) for cell in (before, after)))
-    # A benchmark's wall time is its set-up and its loops' fixed length, and means nothing.
-    built_in = () if row.is_timing else ("wall_s", "peak_rss_mb")
-    for machine, metric in product(islice(has_both, 1), (*built_in, *row.metric_names())):
-        groups = [cell.samples(metric, machine, alone=True) for cell in (before, after, *others)]
-        if groups[0] and groups[1]:
-            yield TimingChange(row, metric, groups[0], groups[1], machine), Spread.pooled(groups)
+def moved_between(timed: Sequence[Series], old: str, new: str) -> list[Series]:
+    sides = (each.spreads[r] for each in timed for r in (old, new) if r in each.spreads)
+    typical = sum(sides, Spread())
+    return [
+        each
+        for each in timed
+        if not 1 / _NEARLY < each.medians[new] / (each.medians[old] or 1) < _NEARLY
+        and has_moved(each.samples[old], each.samples[new], each.spread.steadied(typical))
+    ]
+
+
+def _as_two_releases(row: Row, release: str) -> Row:
+    """Its last two sweeps, under two spellings of the release's number."""
+    earlier, later = _last_two_sweeps(row.cells.get(release, Cell()))
+    for cell in (earlier, later):  # a ratio to the reference is not that of one sweep
+        cell.runs = [run._replace(sitting="") for run in cell.runs]
+    return replace(row, cells=row.cells | {f"v{release}": earlier, release: later})
 
 
 def compare(matrix: Matrix, old: str, new: str, this_machine: str) -> Comparison:
     """A release against itself compares its last two sweeps, which shows the noise."""
-    result = Comparison()
-    timed: list[tuple[TimingChange, Spread]] = []
-    for row in matrix.rows:
-        if NO_JAX in row.cells:
-            continue
-        before, after = row.cells.get(old, Cell()), row.cells.get(new, Cell())
-        if old == new:
-            before, after = _last_two_sweeps(after)
-        was, now = _verdicts(before, after, this_machine)
-        if was and now:
+    rows, result, timed = matrix.rows, Comparison(), list[Series]()
+    if old == new:
+        rows, old = [_as_two_releases(row, new) for row in rows], f"v{new}"
+    for row in (row for row in rows if NO_JAX not in row.cells):
+        if (changes := bug_changes(row, old, new, this_machine)) is not None:
             result.outcomes_compared += 1
-            result.bugs += filter(None, [bug_change(row, was, now, (old, new))])
-            result.bugs += filter(None, [_cost_change(row, old, new)])
-        elif was or now:
+            result.bugs += changes
+        elif any(_verdicts(row, old, new, this_machine)):
             result.one_sided.append(row)
-        others = [cell for release, cell in row.cells.items() if release not in (old, new)]
-        paired = list(_through_reference(row, old, new)) if row.is_workload and old != new else []
-        timed += paired or _on_one_machine(row, before, after, others, this_machine)
-
-    typical = Spread.pooled(side for pair, _ in timed for side in (pair.before, pair.after))
+        timed += Comparable(row, this_machine).between(old, new)
     result.timings_compared = len(timed)
     result.timings = [
-        pair for pair, own in timed if has_moved(pair.before, pair.after, own.steadied(typical))
+        TimingChange(each.row, each.metric, each.samples[old], each.samples[new], each.machine)
+        for each in moved_between(timed, old, new)
     ]
     return result

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from jaxrepro.reduce.lab import Trial
+from jaxrepro.reduce.lab import Judge, Trial
 from jaxrepro.search.strategies.first import Runs
 from jaxrepro.upgrade.findings import Symptom
 
@@ -15,6 +15,11 @@ class Bug(ABC):
     @abstractmethod
     def judge(self, trial: Trial) -> Runs | bool:
         """Whether the candidate keeps the bug, or how many runs it needs first."""
+
+    @property
+    def glance(self) -> Judge | None:
+        """A test of one run, if that is seldom wrong."""
+        return None
 
     def follow(self, trial: Trial) -> None:  # noqa: B027
         """Hear of a candidate that was accepted."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from jaxrepro.endings import STANDSTILLS, Kind, Outcome
 from jaxrepro.reduce.bug import Bug
-from jaxrepro.reduce.lab import SCRIPT, Trial
+from jaxrepro.reduce.lab import SCRIPT, Judge, Trial
 from jaxrepro.rewriting.trees import statement_at
 from jaxrepro.runner.record import Record
 from jaxrepro.search.oracles.base import passed
@@ -127,6 +127,14 @@ class SameFailure(Bug):
         if self.has_good_side and not trial.good:
             return Runs(runs, 1)
         return all(map(passed, trial.good))
+
+    @property
+    def glance(self) -> Judge | None:
+        """A mere mistake can raise or fail a check, but it seldom crashes or deadlocks."""
+        is_telling = self.symptom is Symptom.CRASH or self.first["kind"] in STANDSTILLS
+        if self.is_flaky or not is_telling:
+            return None
+        return lambda trial: bool(self.hits_in(trial)) if trial.bad else Runs(1)
 
     def follow(self, trial: Trial) -> None:
         hits = self.hits_in(trial)

@@ -11,13 +11,11 @@ from operator import or_
 from typing import Literal, NamedTuple
 
 from jaxrepro.reduce.bug import Bug
-from jaxrepro.reduce.lab import Lab, Trial
+from jaxrepro.reduce.lab import Judge, Lab, Trial
 from jaxrepro.rewriting.edits import expressions, functions, statements, transforms, values
 from jaxrepro.rewriting.layout import formatted
 from jaxrepro.rewriting.program import Edit, Program, number_of
 from jaxrepro.rewriting.trees import bulk_of_constants, weight
-
-CANDIDATES_PER_SLOT = 2  # that are made ready at a time
 
 
 class Pass(NamedTuple):
@@ -110,13 +108,37 @@ class Shrinker:
             setattr(self.lab, way, bool(changed.accepted(self.history[-1].text, self.bug.judge)))
 
     def _run(self, one: Pass) -> bool:
-        """Returns whether it made the program smaller."""
+        """Returns whether it made the program smaller.
+
+        Where one run says enough of a candidate, only the last of a pass gets the whole test.
+        """
         program, count = self._program(with_values=one.needs_values), len(self.history)
+        if glance := self.bug.glance:
+            tried = set(self._tried)
+            self._try_edits(one, program, glance)
+            if len(self.history) == count:
+                return False
+            if trial := self.lab.accepted(self.history[-1].text, self.bug.judge):
+                self.history[-1] = trial
+                self.on_better()
+                return True
+            del self.history[count:]
+            self._tried = tried
+        self._try_edits(one, program, self.bug.judge, self.on_better)
+        return len(self.history) > count
+
+    def _try_edits(
+        self,
+        one: Pass,
+        program: Program,
+        judge: Judge,
+        on_better: Callable[[], None] = lambda: None,
+    ) -> None:
         edits = [edit for edit in one.propose(program) if edit.gist not in self._tried]
         waiting = deque([edits] if one.at_once and edits else ([edit] for edit in edits))
         made, tree = Edit({}), program.tree
         while batch := list(self._ready(program, made, tree, waiting)):
-            trials = self.lab.first_accepted([each.text for each in batch], self.bug.judge)
+            trials = self.lab.first_accepted([each.text for each in batch], judge)
             again: list[Sequence[Edit]] = []
             winner = None
             for candidate, (trial, verdict) in zip(batch, trials, strict=True):
@@ -132,11 +154,11 @@ class Shrinker:
                 made, tree = reduce(or_, winner[0].edits, made), winner[0].tree
                 made = program.what_is_gone(tree) | made
                 self._accept(*winner)
-        return len(self.history) > count
+                on_better()
 
     @property
     def _batch_size(self) -> int:
-        return CANDIDATES_PER_SLOT * self.lab.driver_of_candidates.executor.slots
+        return self.lab.driver_of_candidates.executor.slots + 1
 
     def _after_refusal(self, edits: Sequence[Edit]) -> list[Sequence[Edit]]:
         if middle := len(edits) // 2:
@@ -173,7 +195,6 @@ class Shrinker:
             self.data.update(*map(_numbers_in, written))
         self.history.append(trial)
         self.bug.follow(trial)
-        self.on_better()
 
     def holds_data(self, text: str) -> bool:
         return bool(self.data & _numbers_in(ast.parse(text)))

@@ -41,6 +41,7 @@ def describe_target(target: Target) -> dict[str, Any]:
     return {
         "name": target.name,
         "standing": facts.standing,
+        "cause": facts.cause,
         "url": facts.url,
         "fix": facts.fix,
         "area": target.path.parent.name if target.path and target.origin == "corpus" else None,

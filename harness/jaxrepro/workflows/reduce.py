@@ -11,6 +11,7 @@ from jaxrepro.environments.environment import Environment
 from jaxrepro.environments.inventory import Inventory
 from jaxrepro.errors import UsageError
 from jaxrepro.hashing import digest
+from jaxrepro.machine import usable_cores
 from jaxrepro.processes.warm import end_idle_keepers
 from jaxrepro.reduce.lab import Lab
 from jaxrepro.reduce.reducer import GO_ON, Reducer, Reduction
@@ -25,7 +26,7 @@ from jaxrepro.sweep.pool import Pool
 from jaxrepro.triage.case import Case
 from jaxrepro.workflows.ends import names_a_release
 from jaxrepro.workflows.moved import telling_what_moved
-from jaxrepro.workflows.one_target import OneTargetRequest
+from jaxrepro.workflows.one_target import MAX_RUNS_PER_CORE, OneTargetRequest
 from jaxrepro.workflows.request import Listener
 from jaxrepro.workflows.triage import TriageRequest
 
@@ -115,13 +116,16 @@ def reduce(request: ReduceRequest, listen: Listener) -> Reduction:
         folder = Path(held.enter_context(tempfile.TemporaryDirectory(prefix="jaxrepro-")))
         store = request.writable_store(listen) if request.results else None
         held.callback(end_idle_keepers)
-        executors: list[Executor] = [Pool(store, request.jobs)]
+        executors: list[Executor] = [
+            Pool(store, request.jobs or MAX_RUNS_PER_CORE * usable_cores())
+        ]
         if request.scheduler is not None:
             executors.append(held.enter_context(request.executor(store or Store(folder / "runs"))))
         here, *workers = progress.drivers = [
             Driver(each, telling_what_moved(progress), max_seconds=request.max_time, tolerated=())
             for each in executors
         ]
+        here.cores = None if request.jobs else usable_cores()
         lab = Lab(here, start.job, good, folder, workers=next(iter(workers), None))
         reducer = Reducer(lab, file, earlier, inventory, answer, progress.say)
         try:

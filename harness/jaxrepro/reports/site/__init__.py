@@ -1,1 +1,1 @@
-"""The static site: the matrix of reproducers and releases, and the timings."""
+"""The static site. Python decides what each view says, and the files in page/ draw it."""
