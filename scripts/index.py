@@ -22,6 +22,10 @@ SECTIONS = {
     "memory": "Memory faults",
     "error": "Errors",
 }
+OTHER_CAUSES = {
+    "dependency": "Faults in what JAX runs on",
+    "usage": "The program's own fault, or unsupported use",
+}
 
 
 def _link(url: str | None) -> str:
@@ -31,19 +35,12 @@ def _link(url: str | None) -> str:
     return f"[link]({url})" if url else ""
 
 
-def _is_live(target: Target, newest: str) -> bool:
-    claims = (
-        config.expectations(newest) or config.costs_on(newest) for config in target.facts.configs
-    )
-    return target.facts.uses_jax and any(claims)
-
-
 def _table(targets: list[Target], newest: str) -> str:
     rows = [["Reproducer", "What", "Stated", "Report", "Fix"]]
     for target in targets:
         assert target.path
         name = f"[{target.name}](../{target.path.relative_to(ROOT)})"
-        stated = md.plain(claims_text(target)) + " **Live.**" * _is_live(target, newest)
+        stated = md.plain(claims_text(target)) + " **Live.**" * target.facts.is_bad_on(newest)
         links = [_link(target.facts.url) or "none", _link(target.facts.fix)]
         rows.append([name, md.plain(target.facts.title), stated.strip(), *links])
     return md.table(rows)
@@ -51,26 +48,30 @@ def _table(targets: list[Target], newest: str) -> str:
 
 def index_markdown() -> str:
     corpus, newest = load_corpus(), load_table().releases[-1].version
-    reproduced = [target for target in corpus if target.facts.standing == "reproduced"]
+    own = [target for target in corpus if target.facts.cause == "jax"]
+    reproduced = [target for target in own if target.facts.standing == "reproduced"]
     counts = Counter(target.facts.category for target in reproduced)
     tally = ", ".join(
         f"{counts[key]} {name.lower() if counts[key] > 1 else key}"
         for key, name in SECTIONS.items()
         if counts[key]
     )
-    live = sum(_is_live(target, newest) for target in reproduced)
+    live = sum(target.facts.is_bad_on(newest) for target in reproduced)
     parts = [
         "# The corpus",
         "<!-- Written by `make index` from the scripts' metadata. -->",
-        f"{len(corpus)} scripts, of which {len(reproduced)} have the [standing](reproducers.md) "
-        f"reproduced: {tally}. Of those, {live} are live in {newest}. A range includes both ends, "
+        f"{len(corpus)} scripts. {len(reproduced)} are JAX's own fault and have the "
+        f"[standing](reproducers.md) reproduced: {tally}. "
+        f"Of those, {live} are live in {newest}. A range includes both ends, "
         "and an open end reaches the oldest or newest release.",
     ]
     groups = {
         name: [t for t in reproduced if t.facts.category == key] for key, name in SECTIONS.items()
     }
     for standing in ("mechanism", "watch"):
-        groups[f"Standing: {standing}"] = [t for t in corpus if t.facts.standing == standing]
+        groups[f"Standing: {standing}"] = [t for t in own if t.facts.standing == standing]
+    for cause, name in OTHER_CAUSES.items():
+        groups[name] = [target for target in corpus if target.facts.cause == cause]
     for name, targets in groups.items():
         if targets:
             parts += [f"## {name}", _table(sorted(targets, key=lambda t: t.name), newest)]

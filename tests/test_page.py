@@ -70,7 +70,7 @@ def test_the_matrix(site, width):
         lucky = cell(page, "callback_on_one_cpu default", "0.8.0")
         expect(lucky).to_have_text("h?")
         rows = each(page.locator("tr[data-row]"), "data-row")
-        assert not any(row.startswith(("pad_corners", "fork_during_blas")) for row in rows)
+        assert not any(row.startswith(("pad_corners", "poisson")) for row in rows)
 
         page.get_by_role("link", name="Timings").click()
         page.reload()

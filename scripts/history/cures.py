@@ -8,6 +8,7 @@ from pathlib import Path
 from jaxrepro import paths
 from jaxrepro.history.steps import Step, steps_in
 from jaxrepro.reports.progress import RunLog
+from jaxrepro.triage.case import Case
 from jaxrepro.workflows.triage import TriageRequest, triage
 from scripts.history.sweep import HISTORY, workloads
 
@@ -18,9 +19,9 @@ def name_of(step: Step) -> str:
     return f"{step.row.repro} {step.metric} {step.old} {step.new}"
 
 
-def known_cures() -> dict[str, list[str]]:
-    """An empty list means that triage tried all its workarounds, and none cured it."""
-    found: dict[str, list[str]] = json.loads(CURES.read_text()) if CURES.exists() else {}
+def known_cures() -> dict[str, list[str] | str]:
+    """An empty list means that no workaround cured it. A text says why none was tried on it."""
+    found: dict[str, list[str] | str] = json.loads(CURES.read_text()) if CURES.exists() else {}
     return found
 
 
@@ -31,6 +32,17 @@ def slowdowns_to_triage(names: Sequence[str] = ()) -> list[Step]:
     slower.sort(key=lambda step: step.afresh.value if step.afresh else 0)
     worst = reversed({(step.row.repro, step.new): step for step in slower}.values())
     return sorted(worst, key=lambda step: step.metric != "run_s")
+
+
+def _answer(step: Step, case: Case) -> list[str] | str | None:
+    """None if triage did not get to the end."""
+    assert case.upgrade
+    if (growth := case.upgrade.growth) is None:
+        return "too small for triage to see" if case.upgrade.are_alike else None
+    if growth.part.metric != step.metric:
+        return f"triage follows {growth.part.metric}, which grew more"
+    cures = [trial.workaround.name for trial in case.trials if trial.result == "cure"]
+    return cures if cures or all(trial.result != "not tried" for trial in case.trials) else None
 
 
 def find_cures(names: Sequence[str]) -> None:
@@ -49,9 +61,6 @@ def find_cures(names: Sequence[str]) -> None:
             case = triage(request, RunLog(judged=False), lambda *_: None)
         if case.interrupted:
             raise KeyboardInterrupt
-        growth = case.upgrade and case.upgrade.growth
-        cures = [trial.workaround.name for trial in case.trials if trial.result == "cure"]
-        is_whole = all(trial.result != "not tried" for trial in case.trials)
-        if growth and growth.part.metric == step.metric and (cures or is_whole):
-            known = known_cures() | {name_of(step): cures}
+        if (answer := _answer(step, case)) is not None:
+            known = known_cures() | {name_of(step): answer}
             paths.write_atomically(CURES, json.dumps(known, indent=1, sort_keys=True) + "\n")

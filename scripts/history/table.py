@@ -35,9 +35,8 @@ def _cures(steps: Sequence[Step]) -> str:
     known, found = known_cures(), dict[str, list[str]]()
     for step in steps:
         if (cures := known.get(name_of(step))) is not None:
-            found.setdefault(" or ".join(f"`{c}`" for c in cures) or "none found", []).append(
-                step.row.repro
-            )
+            text = cures if isinstance(cures, str) else " or ".join(f"`{c}`" for c in cures)
+            found.setdefault(text or "none found", []).append(step.row.repro)
     return "; ".join(f"{', '.join(names)}: {cure}" for cure, names in found.items())
 
 

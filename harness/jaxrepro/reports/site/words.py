@@ -47,8 +47,8 @@ def claims(config: Config) -> Iterator[str]:
         )
         yield f"{_ENDINGS[known.outcome]}{kinds} on {range_words(known.releases)}{often}{needs}"
     for cost in config.costs:
-        costs = f"takes at least {cost.ratio:g} times as {_COSTS[cost.kind]} on {range_words(cost.releases)}"
-        yield f"{costs} as on {cost.control}{needs}"
+        takes = f"takes at least {cost.ratio:g} times as {_COSTS[cost.kind]}"
+        yield f"{takes} on {range_words(cost.releases)} as on {cost.control}{needs}"
 
 
 def where_it_goes_wrong(facts: Facts) -> str:
