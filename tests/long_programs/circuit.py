@@ -83,6 +83,17 @@ def report(name, counts):
         print(f"{name} state {state:05b}: {count}")
 
 
+def correlations(registers):
+    spins = 2.0 * np.asarray(registers) - 1
+    return spins.T @ spins / len(spins)
+
+
+def closest_pair(table):
+    apart = np.abs(table) - 2 * np.eye(len(table))
+    first, second = np.unravel_index(apart.argmax(), apart.shape)
+    return int(first), int(second)
+
+
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--seed", type=int, default=1)
@@ -94,6 +105,8 @@ def main():
     keys = jax.random.split(jax.random.PRNGKey(args.seed), settings.shots)
     registers = jax.jit(jax.vmap(lambda key: run_shot(key, gates, settings)))(keys)
     report("noisy", histogram(registers))
+    first, second = closest_pair(correlations(registers))
+    print(f"bits {first} and {second} move together most")
     ground = make_reset(settings)()
     matches = (registers == ground).all(axis=1).mean()
     print(f"in the ground state: {float(matches):.3f}")

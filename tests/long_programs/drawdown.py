@@ -72,6 +72,29 @@ class Ledger:
             print(f"limit {limit:.0%}: gain {gain:.2%}, worst fall {worst:.2%}")
 
 
+def moving_average(closes, days):
+    return np.convolve(closes, np.ones(days) / days, mode="valid")
+
+
+def crossings(closes, short=5, long=20):
+    slow = moving_average(closes, long)
+    fast = moving_average(closes, short)[-len(slow) :]
+    return int(np.count_nonzero(np.diff(np.sign(fast - slow))))
+
+
+def longest_rise(closes):
+    longest = current = 0
+    for change in np.diff(closes):
+        current = current + 1 if change > 0 else 0
+        longest = max(longest, current)
+    return longest
+
+
+def sharpe_ratio(closes, days_a_year=252):
+    gains = np.diff(np.log(closes))
+    return float(np.sqrt(days_a_year) * gains.mean() / gains.std())
+
+
 def main():
     logging.basicConfig(level=logging.INFO)
     ledger = Ledger()
@@ -79,6 +102,9 @@ def main():
         prices = simulate_prices(seed)
         log.info("deviation %.1e", moments(returns_of(prices))["deviation"])
         print("the best close:", daily_closes(prices).max())
+        closes = daily_closes(prices)
+        print(f"{crossings(closes)} crossings, and a rise of {longest_rise(closes)} days")
+        print(f"Sharpe ratio {sharpe_ratio(closes):.2f}")
         for limit in tqdm(LIMITS, leave=False):
             ledger.enter(limit, prices, hold_until_stopped(prices, limit))
         ledger.show()

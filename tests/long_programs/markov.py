@@ -81,10 +81,26 @@ def evolve_all(chains):
     return powers
 
 
+def walk(rng, chain, length):
+    state, path = 0, []
+    for _ in range(length):
+        chances = chain[state].astype(float)
+        state = rng.choice(len(chain), p=chances / chances.sum())
+        path.append(int(state))
+    return path
+
+
+def share_of_rests(path):
+    moves = np.diff(path)
+    return float((moves == 0).mean())
+
+
 def main():
     logging.basicConfig(level=logging.INFO)
     chains = make_chains(OPTIONS)
     log.info("made %d chains", len(chains))
+    path = walk(np.random.default_rng(1), chains[0], 50)
+    print("a walk rests in", share_of_rests(path), "of its steps")
     table = Table(Summary._fields)
     for power in evolve_all(chains):
         table.add(summarize(power))

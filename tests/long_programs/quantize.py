@@ -76,6 +76,18 @@ class Quantizer:
         return True
 
 
+def confusions(layers, points, labels):
+    guesses = np.asarray(logits_of(layers, points).argmax(axis=1))
+    table = np.zeros((SIZES[-1], SIZES[-1]), int)
+    np.add.at(table, (labels, guesses), 1)
+    return table
+
+
+def size_in_bytes(layers, bits):
+    weights = sum(layer["w"].size for layer in layers)
+    return weights * bits // 8 + sum(layer["b"].nbytes for layer in layers)
+
+
 def main():
     began = time.time()
     points, labels = make_data()
@@ -84,6 +96,8 @@ def main():
         layers, loss = update(layers, points, labels)
         bar.set_description(f"loss {float(loss):.3f}")
     results = {"float32": {"accuracy": accuracy(layers, points, labels)}}
+    print(confusions(layers, points, labels))
+    print("bytes:", {bits: size_in_bytes(layers, bits) for bits in (32, 8, 4)})
     for bits in (8, 4):
         quantizer = Quantizer(bits)
         small = [quantizer.rounded(layer) for layer in layers]

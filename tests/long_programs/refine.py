@@ -85,6 +85,17 @@ def adaptive_predictions(model, config, x):
     return model.decode(refined)[:, 0], is_unsure
 
 
+def linear_baseline(x, y):
+    with_ones = np.column_stack([x, np.ones(len(x))])
+    weights = np.linalg.lstsq(with_ones, y, rcond=None)[0]
+    return with_ones @ weights
+
+
+def worst_examples(predictions, y, count=3):
+    errors = np.abs(np.asarray(predictions) - y)
+    return errors.argsort()[::-1][:count].tolist()
+
+
 def main():
     logging.basicConfig(level=logging.INFO)
     config = Config()
@@ -92,6 +103,8 @@ def main():
     model = Regressor(config, nnx.Rngs(0))
     train(model, config, x, y)
     print("plain error:", float(jnp.abs(model(x) - y).mean()))
+    print("linear error:", float(np.abs(linear_baseline(x, y) - y).mean()))
+    print("worst examples:", worst_examples(model(x), y))
     predictions, is_unsure = adaptive_predictions(model, config, x)
     print("adaptive error:", float(jnp.abs(predictions - y).mean()))
     print("pondered:", int(is_unsure.sum()), "of", len(x))

@@ -75,12 +75,34 @@ class Matrix:
             print(self.row(question))
 
 
+def favourites(answers, sample=10_000):
+    found = {}
+    for question, column in answers.items():
+        counts = np.bincount(column[:sample], minlength=CHOICES)
+        found[question] = int(counts.argmax()), float(counts.max() / sample)
+    return found
+
+
+def chi_squared(table):
+    table = np.asarray(table, dtype=float)
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+    return float(((table - expected) ** 2 / expected).sum())
+
+
+def cramers_v(table):
+    return np.sqrt(chi_squared(table) / (PEOPLE * (CHOICES - 1)))
+
+
 def main():
     logging.basicConfig(level=logging.INFO)
     answers = collect(seed=7)
     validate(answers)
     tables = all_tables(answers)
     scores = {pair: mutual_information(table) for pair, table in tables.items()}
+    for question, (choice, share) in favourites(answers).items():
+        log.info("%s: %.0f%% chose %d", question, 100 * share, choice)
+    for pair in [QUESTIONS[:2], QUESTIONS[-2:]]:
+        print(*pair, f"V = {cramers_v(tables[pair]):.3f}")
     Matrix(scores).show()
     for parent, child in strongest_tree(scores):
         print(parent, "->", child)

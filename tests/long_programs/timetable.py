@@ -77,10 +77,32 @@ def show_lines(fares, minutes, demand):
         print(f"line {line}: {carried[line].sum():.1f} riders at {mean_fare:.2f}")
 
 
+def shared_stations(network, within=2):
+    meetings = []
+    for one in range(LINES):
+        for other in range(one):
+            close = np.abs(network[one] - network[other]) <= within
+            meetings.extend((other, one, int(at)) for at in np.flatnonzero(close))
+    return meetings
+
+
+def trains_needed(network, headway=12):
+    round_trips = 2 * (network[:, -1] + BOARDING_MINUTES)
+    return np.ceil(round_trips / headway).astype(int)
+
+
+def running_cost(network, per_train=35.0, per_minute=0.4):
+    fleet = trains_needed(network).sum()
+    return per_train * fleet + per_minute * network[:, -1].sum()
+
+
 def main():
     logging.basicConfig(level=logging.INFO)
     network, demand = make_network(seed=0), make_demand(seed=1)
     print("the longest line takes", network.max(), "minutes")
+    for one, other, station in shared_stations(network)[:3]:
+        print(f"lines {one} and {other} meet at station {station}")
+    print(f"running them costs {running_cost(network):.0f}")
     with Stopwatch("the timetable"):
         minutes = express_minutes(network)
     with Stopwatch("the fares"):

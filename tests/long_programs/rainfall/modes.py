@@ -80,12 +80,34 @@ def analyse(title, names, table):
     write_report(Path("out") / f"{title}.csv", names, patterns, shares)
 
 
+def seasonal_means(table, months=3):
+    whole = len(table) // months * months
+    return table[:whole].reshape(-1, months, table.shape[1]).mean(axis=1)
+
+
+def most_alike(names, table):
+    likeness = np.corrcoef(table.T) - 2 * np.eye(len(names))
+    one, other = np.unravel_index(likeness.argmax(), likeness.shape)
+    return names[one], names[other]
+
+
+def floods(column, deviations=1.5):
+    limit = column.mean() + deviations * column.std()
+    return [month for month, amount in enumerate(column) if amount > limit]
+
+
 def main():
     logging.basicConfig(level=logging.INFO)
     names, table = read_table(sys.argv[1])
     describe(names, table)
     for name, column in zip(names, table.T, strict=True):
         print(name, "was dry for", dry_spells(column), "months at most")
+        if months := floods(column):
+            print(name, "flooded in months", months)
+    one, other = most_alike(names, table)
+    print(f"{one} and {other} are most alike")
+    wettest = seasonal_means(table).sum(axis=1).argmax()
+    print("the wettest season is number", wettest)
     print("trend:", np.asarray(trend_of(jnp.asarray(table))).round(2))
     analyse("smoothed", names, moving_mean(jnp.asarray(table), SMOOTHING))
     analyse("dryness", names, dryness(jnp.asarray(table)))

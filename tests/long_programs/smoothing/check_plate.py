@@ -39,6 +39,21 @@ def relax(step, field, rounds):
     return np.asarray(field), history
 
 
+def hottest_spot(field):
+    row, column = np.unravel_index(field.argmax(), field.shape)
+    return int(row), int(column)
+
+
+def heat_flow(field, conductivity=0.6):
+    down, across = np.gradient(field)
+    return float(conductivity * np.hypot(down, across).mean())
+
+
+def sketch(field, shades=" .:*#"):
+    levels = (field[::4, ::4] - COLD) / (HOT - COLD) * (len(shades) - 1)
+    return "\n".join("".join(shades[round(level)] for level in row) for row in levels.tolist())
+
+
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--size", type=int, default=24)
@@ -50,6 +65,8 @@ def main():
     slow, _ = relax(filters.reference_smooth, start, args.rounds)
     assert history.is_calming(), "smoothing made it rougher"
     assert fast.min() >= COLD - 1e-3 and fast.max() <= HOT + 1e-3
+    log.info("hottest at %s, flow %.2f", hottest_spot(fast), heat_flow(fast))
+    print(sketch(fast))
     print("inside:", interior(fast).mean())
     np.testing.assert_allclose(fast, slow, rtol=1e-4)
 

@@ -22,6 +22,8 @@ def main():
     logging.basicConfig(level=logging.INFO)
     settings, shuffles = read_settings()
     counts, angles = recordings.load(settings["trials"], settings["cells"], seed=0)
+    print("mean count:", counts.mean())
+    print("sharpest cell:", recordings.sharpest_cell(counts, angles))
     counts = recordings.standardized(counts)
     weights = decoder.fit(counts, angles, **settings["training"])
     print("explained:", decoder.score(weights, counts, angles))

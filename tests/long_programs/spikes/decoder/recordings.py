@@ -15,3 +15,13 @@ def standardized(counts):
 
 def shuffled(counts, seed):
     return np.random.default_rng(seed).permutation(counts)
+
+
+def tuning_curve(counts, angles, bins=6):
+    places = np.digitize(angles, np.linspace(-1, 1, bins + 1)[1:-1])
+    return np.array([counts[places == place].mean(axis=0) for place in np.unique(places)])
+
+
+def sharpest_cell(counts, angles):
+    curve = tuning_curve(counts, angles)
+    return int((curve.max(axis=0) - curve.min(axis=0)).argmax())
