@@ -43,6 +43,7 @@ CASES = {
 }
 
 
+MAX_TIME_S = 360
 RIVAL = "shrinkray==26.4.14.0"  # later ones download a language model
 _NOT_TOKENS = (tokenize.COMMENT, tokenize.NL, tokenize.NEWLINE, tokenize.INDENT, tokenize.DEDENT)
 
@@ -56,7 +57,17 @@ def _reduced(case: Case, folder: Path, out: Path, whole: Path) -> dict[str, Any]
     """Keeps in `whole` the first script that it writes: all the program, and a check if needed."""
     built(",".join(filter(None, (case.bad, case.good))))
     sides = ["--jax", case.bad, *(["--good", case.good] if case.good else [])]
-    words = [*case.target.split(), *sides, "--out", out, "--json", "--", *case.args.split()]
+    words = [
+        *case.target.split(),
+        *sides,
+        "--out",
+        out,
+        "--json",
+        "--max-time",
+        MAX_TIME_S,
+        "--",
+        *case.args.split(),
+    ]
     with ThreadPoolExecutor(1) as apart:
         run = apart.submit(timed, BIN / "jaxrepro", "reduce", *words, cwd=folder)
         while not (run.done() or out.exists()):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from jaxrepro.reduce.bug import Bug
-from jaxrepro.reduce.lab import Trial
+from jaxrepro.reduce.lab import Judge, Trial
 from jaxrepro.rewriting.layout import formatted
 from jaxrepro.rewriting.trees import Import, rewritten, statements
 from jaxrepro.runner.record import Record
@@ -68,6 +68,7 @@ class SameCost(Bug):
     gauge: Gauge
     ratio: float = LEAST_RATIO  # that a candidate must keep
     added: float = 0.0
+    good_cost: float = math.inf  # of the best candidate
 
     def __post_init__(self) -> None:
         self.symptom, self.added = self.gauge.symptom, self.gauge.least
@@ -85,12 +86,26 @@ class SameCost(Bug):
             return Runs(1, len(trial.bad))
         good, bad = self._levels(trial)
         is_kept = bad >= self.ratio * good and bad - good >= self.added
-        # Near the limit, one pair may be noise.
-        is_clear = bad >= 1.5 * self.ratio * good or min(len(trial.bad), len(trial.good)) > 1
-        return is_kept and (is_clear or Runs(2, 2))
+        # Near the limit, one pair of timings may be noise.
+        is_clear = self.symptom is Symptom.MEMORY or bad >= 1.5 * self.ratio * good
+        return is_kept and (is_clear or min(len(trial.bad), len(trial.good)) > 1 or Runs(2, 2))
+
+    @property
+    def glance(self) -> Judge:
+        """A smaller program seldom costs more on the good side."""
+
+        def judge(trial: Trial) -> Runs | bool:
+            bar = max(self.ratio * self.good_cost, self.good_cost + self.added)
+            is_over = (
+                bool(trial.bad) and all(map(passed, trial.bad)) and min(_costs(trial.bad)) >= bar
+            )
+            return is_over or self.judge(trial)
+
+        return judge
 
     def follow(self, trial: Trial) -> None:
         good, bad = self._levels(trial)
+        self.good_cost = good
         self.ratio = max(self.ratio, min((bad / good) ** RATIO_KEPT, ENOUGH_RATIO))
         self.added = max(self.added, min((bad - good) / 2, self.gauge.enough))
 

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
+from itertools import islice
 from operator import or_
 from typing import Literal, NamedTuple
 
@@ -16,6 +17,8 @@ from jaxrepro.rewriting.edits import expressions, functions, statements, transfo
 from jaxrepro.rewriting.layout import formatted
 from jaxrepro.rewriting.program import Edit, Program, number_of
 from jaxrepro.rewriting.trees import bulk_of_constants, weight
+
+EDITS_AT_A_GLANCE = 6
 
 
 class Pass(NamedTuple):
@@ -36,6 +39,7 @@ PASSES = (
     Pass(statements.single_rounds),
     Pass(values.assigned_stand_ins, needs_values=True),
     Pass(statements.deletions, keeps_values=True),
+    Pass(functions.freed_methods, at_once=True, keeps_values=True),
     Pass(functions.inlined_functions, at_once=True, keeps_values=True),
     Pass(functions.unused_parameters, at_once=True, keeps_values=True),
     Pass(statements.unwrappings, keeps_values=True),
@@ -108,32 +112,32 @@ class Shrinker:
             setattr(self.lab, way, bool(changed.accepted(self.history[-1].text, self.bug.judge)))
 
     def _run(self, one: Pass) -> bool:
-        """Returns whether it made the program smaller.
-
-        Where one run says enough of a candidate, only the last of a pass gets the whole test.
-        """
-        program, count = self._program(with_values=one.needs_values), len(self.history)
-        if glance := self.bug.glance:
-            tried = set(self._tried)
-            self._try_edits(one, program, glance)
-            if len(self.history) == count:
-                return False
-            if trial := self.lab.accepted(self.history[-1].text, self.bug.judge):
-                self.history[-1] = trial
-                self.on_better()
-                return True
-            del self.history[count:]
-            self._tried = tried
-        self._try_edits(one, program, self.bug.judge, self.on_better)
+        """Returns whether it made the program smaller."""
+        count = len(self.history)
+        while self._run_a_stretch(one):
+            pass
         return len(self.history) > count
 
-    def _try_edits(
-        self,
-        one: Pass,
-        program: Program,
-        judge: Judge,
-        on_better: Callable[[], None] = lambda: None,
-    ) -> None:
+    def _run_a_stretch(self, one: Pass) -> bool:
+        """Returns whether the pass has more to try.
+
+        Where one run says enough of a candidate, only the last of a few gets the whole test.
+        """
+        program, tried = self._program(with_values=one.needs_values), set(self._tried)
+        if glance := self.bug.glance:
+            kept = list(islice(self._accepted(one, program, glance), EDITS_AT_A_GLANCE))
+            if not kept:
+                return False
+            if trial := self.lab.accepted(kept[-1].text, self.bug.judge):
+                self._keep(trial)
+                return len(kept) == EDITS_AT_A_GLANCE
+            self._tried = tried
+        for trial in self._accepted(one, program, self.bug.judge):
+            self._keep(trial)
+        return False
+
+    def _accepted(self, one: Pass, program: Program, judge: Judge) -> Iterator[Trial]:
+        """Each has the edits of those before it."""
         edits = [edit for edit in one.propose(program) if edit.gist not in self._tried]
         waiting = deque([edits] if one.at_once and edits else ([edit] for edit in edits))
         made, tree = Edit({}), program.tree
@@ -153,8 +157,8 @@ class Shrinker:
             if winner:
                 made, tree = reduce(or_, winner[0].edits, made), winner[0].tree
                 made = program.what_is_gone(tree) | made
-                self._accept(*winner)
-                on_better()
+                self._note_data(winner[0].edits)
+                yield winner[1]
 
     @property
     def _batch_size(self) -> int:
@@ -189,12 +193,15 @@ class Shrinker:
             elif edits[1:]:
                 waiting.extendleft(map(list, reversed(self._after_refusal(edits))))
 
-    def _accept(self, candidate: _Candidate, trial: Trial) -> None:
-        for edit in (each for each in candidate.edits if each.holds_data):
+    def _note_data(self, edits: Sequence[Edit]) -> None:
+        for edit in (each for each in edits if each.holds_data):
             written = (new for new in edit.changes.values() if isinstance(new, ast.AST))
             self.data.update(*map(_numbers_in, written))
+
+    def _keep(self, trial: Trial) -> None:
         self.history.append(trial)
         self.bug.follow(trial)
+        self.on_better()
 
     def holds_data(self, text: str) -> bool:
         return bool(self.data & _numbers_in(ast.parse(text)))

@@ -17,6 +17,7 @@ from jaxrepro.rewriting.trees import (
     Definition,
     all_statements,
     assignment,
+    with_fields,
 )
 
 MAX_LINE = 90  # characters; a longer line reads worse than the two that it replaces
@@ -80,6 +81,20 @@ def inlined_functions(program: Program) -> Iterator[Edit]:
                 is_recursive = function in program.around(call)
                 if not is_recursive and (changes := _in_place(program, function, call)):
                     yield Edit(changes)
+
+
+def freed_methods(program: Program) -> Iterator[Edit]:
+    """One that does not use its object becomes a function."""
+    for method in (each for each in program.statements if isinstance(each, ast.FunctionDef)):
+        owner, takes = program.parents[method], method.args.args
+        if not isinstance(owner, ast.ClassDef) or method.decorator_list or not takes:
+            continue
+        uses = [n for n in program.nodes if isinstance(n, ast.Attribute) and n.attr == method.name]
+        needs_it = any(name.id == takes[0].arg for name in outer_names(method.body))
+        if uses and not needs_it and method.name not in bound_in(program.tree):
+            function = with_fields(method, args=with_fields(method.args, args=takes[1:]))
+            named: Changes = {use: ast.Name(method.name, ast.Load()) for use in uses}
+            yield Edit({**named, method: [], owner: [owner, function]})
 
 
 def _calls_through(program: Program, name: ast.Name) -> ast.Call | None:

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from jaxrepro.rewriting.names import outer_names
+from jaxrepro.rewriting.names import bound_by, outer_names
 from jaxrepro.rewriting.program import Edit, Program
 from jaxrepro.rewriting.trees import (
     Definition,
@@ -137,4 +137,5 @@ def unwrappings(program: Program) -> Iterator[Edit]:
                 yield Edit({node: with_fields(node, bases=[], keywords=[])})
         elif isinstance(node, ast.Assign | ast.Return) and node.value:
             may_be_unused = isinstance(node, ast.Return) or node in program.idle
-            yield from [Edit({node: ast.Expr(node.value)})] * may_be_unused
+            binds_no_name = isinstance(node, ast.Assign) and not bound_by(node)
+            yield from [Edit({node: ast.Expr(node.value)})] * (may_be_unused or binds_no_name)
