@@ -35,10 +35,10 @@ def slowdowns_to_triage(names: Sequence[str] = ()) -> list[Step]:
 
 
 def _answer(step: Step, case: Case) -> list[str] | str | None:
-    """None if triage did not get to the end."""
+    """None if triage did not get to the end of its workarounds."""
     assert case.upgrade
     if (growth := case.upgrade.growth) is None:
-        return "too small for triage to see" if case.upgrade.are_alike else None
+        return "too small for triage to see" if case.upgrade.are_alike else "triage could not tell"
     if growth.part.metric != step.metric:
         return f"triage follows {growth.part.metric}, which grew more"
     cures = [trial.workaround.name for trial in case.trials if trial.result == "cure"]
@@ -61,6 +61,7 @@ def find_cures(names: Sequence[str]) -> None:
             case = triage(request, RunLog(judged=False), lambda *_: None)
         if case.interrupted:
             raise KeyboardInterrupt
-        if (answer := _answer(step, case)) is not None:
+        print(name_of(step), answer := _answer(step, case), flush=True)
+        if answer is not None:
             known = known_cures() | {name_of(step): answer}
             paths.write_atomically(CURES, json.dumps(known, indent=1, sort_keys=True) + "\n")
