@@ -39,7 +39,7 @@ def rows_of(target):
 @each_script
 def test_the_metadata_is_complete(target):
     facts, source = target.facts, target.path.read_text()
-    assert facts.title and facts.standing and docstring_of(source)
+    assert facts.title and facts.standing and facts.cause and docstring_of(source)
     assert facts.url or says_unreported(source)
     assert not re.search(r"^\s*(from|import) jaxrepro", source, re.MULTILINE)
     assert not neighbours(target.path, source)

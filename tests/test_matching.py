@@ -1,17 +1,21 @@
 """Diagnoses and matches, on the native stacks that real failures left in the committed results."""
 
+from dataclasses import replace
+
 import pytest
 
+from jaxrepro.corpus.source import split_off_block
 from jaxrepro.corpus.targets import load_corpus
+from jaxrepro.releases.table import load_table
+from jaxrepro.search.axes.workarounds import catalogue
 from jaxrepro.triage.diagnosis import diagnose
 from jaxrepro.triage.known import known_bugs, stored_failures
+from jaxrepro.triage.profile import Profile, narrowed, silent_matches
 
 CORPUS = load_corpus()
 NATIVE = [(target, scene) for target, scene in stored_failures(CORPUS) if scene.native]
-FALSE_MATCHES = {
-    ("callback_reenters_jax", "callback_waits_for_jit"),
-    ("callback_waits_for_jit", "callback_reenters_jax"),
-}
+FAMILIES = {target.name: target.facts.family or target.name for target in CORPUS}
+VERSIONS = [release.version for release in load_table().releases]
 
 
 def scenes_of(name):
@@ -25,10 +29,55 @@ def matches(scene):
     return [match.target.name for match in known_bugs(scene, others)]
 
 
-def test_the_only_false_matches_are_those_that_the_docs_report():
-    """Three callback deadlocks share a mechanism. If one is told apart, correct the figures."""
-    false = {(t.name, name) for t, scene in NATIVE for name in matches(scene) if name != t.name}
-    assert false == FALSE_MATCHES
+def test_no_failure_matches_another_family():
+    pairs = {(t.name, name) for t, scene in NATIVE for name in matches(scene)}
+    assert {(one, other) for one, other in pairs if FAMILIES[one] != FAMILIES[other]} == set()
+
+
+def profile_of(target):
+    """What a triage of it would find, if all is as it states."""
+    is_bad = {version: target.facts.is_bad_on(version) for version in VERSIONS}
+    cures = [w for w in catalogue() if any(map(w.is_used_by, target.facts.configs[1:]))]
+    code = split_off_block(target.source)[1] + " ".join(target.facts.operations)
+    newest = [version for version in VERSIONS if is_bad[version]][-1]
+    has_an_edge = len(set(is_bad.values())) > 1
+    return Profile(target.facts.category, newest, code, is_bad, has_an_edge, cures)
+
+
+@pytest.mark.parametrize("target", [t for t in CORPUS if t.facts.operations], ids=lambda t: t.name)
+def test_a_silent_bug_matches_its_own_family_only(target):
+    profile = profile_of(target)
+    families = {match.family for match in silent_matches(profile, CORPUS)}
+    assert families == ({FAMILIES[target.name]} if profile.has_an_edge or profile.cures else set())
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        {"code": "x = jnp.roll(padded, 1)"},
+        {"category": "slowdown"},
+        {"is_bad": {"0.4.35": False, "0.4.36": True, "0.5.3": True}},
+        {"is_bad": {"0.4.36": False, "0.4.37": True}},
+        {"has_an_edge": False},
+    ],
+)
+def test_a_silent_match_takes_the_operation_the_symptom_and_the_releases(changed):
+    seen = {"0.4.35": False, "0.4.36": True}
+    profile = Profile("wrong result", "0.4.36", "x = jnp.pad(x, 1)", seen, has_an_edge=True)
+    assert [match.target.name for match in silent_matches(profile, CORPUS)] == ["pad_corners"]
+    assert silent_matches(replace(profile, **changed), CORPUS) == []
+
+
+@pytest.mark.parametrize(
+    ("still_hangs", "fitting"), [(False, "callback_reenters_jax"), (True, "callback_waits_for_jit")]
+)
+def test_releases_narrow_a_family(still_hangs, fitting):
+    scene = scenes_of("callback_reenters_jax")[0]
+    seen = {"0.4.31": False, scene.jax: True, "0.5.1": still_hangs}
+    first, *others = narrowed(known_bugs(scene), Profile("hang", scene.jax, "", seen, True))
+    assert (first.target.name, first.fits) == (fitting, True)
+    assert others
+    assert not any(match.fits for match in others)
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,8 @@ def test_a_callback_deadlock_from_start_to_report(jaxrepro):
         found["diagnosis"]
         == "A callback is waiting for a JAX computation that is queued behind it."
     )
-    assert found["known"][0] == "callback_reenters_jax"
+    assert (found["known"][0], found["family"]) == ("callback_reenters_jax", "callback deadlocks")
+    assert found["ruled_out"] == found["known"][1:] == ["callback_waits_for_jit"]
     assert found["nearest_good"] == {"older": "0.4.31", "newer": "0.5.1"}
     assert "jax_cpu_enable_async_dispatch" in found["workarounds"][0]
     assert next(iter(found["tried"])) == "async_dispatch_off"

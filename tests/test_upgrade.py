@@ -37,6 +37,7 @@ def test_a_wrong_result_that_nothing_prints(jaxrepro):
     assert (found["right"], found["intended"]) == ("good", False)
     assert [(c["after"], c["blame"]) for c in found["changes"]] == [("0.5.3", "jaxlib")]
     assert any("--xla_disable_hlo_passes=constant_folding" in line for line in found["workarounds"])
+    assert found["known"] == ["constant_gather_layout"]
     assert "stablehlo.gather" in (jaxrepro.folder / "triage/report.md").read_text()
 
 
@@ -69,6 +70,7 @@ def test_a_slow_loop(jaxrepro):
     assert 1 < found["interval"][0] < found["ratio"] < found["interval"][1]
     assert [(c["after"], c["blame"]) for c in found["changes"]] == [("0.4.33", "jaxlib")]
     assert "--xla_cpu_use_thunk_runtime=false" in found["workarounds"][0]
+    assert found["family"] == "small loops on the thunk runtime"
 
 
 @pytest.mark.slow

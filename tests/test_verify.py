@@ -42,6 +42,7 @@ def test_both_sides_of_each_edge_and_the_workaround_run(jaxrepro):
         ("default", "0.4.33", "fail"),
         ("default", "0.4.34", "fail"),
         ("default", "0.4.35", "passed 1 of 1"),
+        ("cure", "0.4.33", "passed 1 of 1"),
         ("cure", "0.4.34", "passed 1 of 1"),
     ]
 
@@ -58,6 +59,12 @@ def test_both_sides_of_each_edge_and_the_workaround_run(jaxrepro):
         (slow_on("0.4.33..0.4.34", 20), SLOW_ON_TWO, "9.0x that of 0.4.31, stated: at least 20x"),
         (slow_on("0.4.33", 4), SLOW_ON_TWO, "0.4.34 (after the range): loop_s is 9.0x"),
         (slow_on("0.4.33", 4), "", "gave no loop_s"),
+        (
+            f"configs.default.{wrong_on('0.4.33..0.4.34')}\n"
+            "configs.cure = { role = 'workaround', args = ['x'] }",
+            f"{WRONG_ON_TWO} and JAX == '0.4.34'",
+            "cure on 0.4.33 (workaround): fail",
+        ),
         (
             f"configs.default.{wrong_on('0.4.33..0.4.34')}\nconfigs.cure.role = 'workaround'",
             WRONG_ON_TWO,

@@ -7,6 +7,8 @@
 # fix = "https://github.com/jax-ml/jax/pull/38039"
 # standing = "reproduced"
 # cause = "jax"
+# family = "boolean cumulative sums"
+# operations = ["cumsum"]
 # tags = ["numpy-api"]
 # expect = [{ jax = "0.4.27..0.10.1", outcome = "fail" }]
 # ///

@@ -6,6 +6,8 @@
 # fix = "https://github.com/jax-ml/jax/pull/23873"
 # standing = "reproduced"
 # cause = "jax"
+# family = "boolean cumulative sums"
+# operations = ["cumsum"]
 # tags = ["numpy-api"]
 # expect = [{ jax = "0.4.27..0.4.33", outcome = "fail" }]
 # ///

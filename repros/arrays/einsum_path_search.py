@@ -7,6 +7,7 @@
 # fix = "https://github.com/jax-ml/jax/pull/25214"
 # standing = "reproduced"
 # cause = "jax"
+# operations = ["einsum"]
 # tags = ["tracing"]
 #
 # [tool.jaxrepro.configs.default]

@@ -7,6 +7,7 @@
 # fix = "https://github.com/jax-ml/jax/commit/7f05b74bca207855f58ea5adb12b3c8ef3a6fc51"
 # standing = "reproduced"
 # cause = "jax"
+# operations = ["pad"]
 # tags = ["numpy-api"]
 # expect = [{ jax = "0.4.36..0.5.2", outcome = "fail" }]
 # ///

@@ -6,6 +6,7 @@
 # tags = ["random"]
 # standing = "reproduced"
 # cause = "jax"
+# operations = ["poisson"]
 # processor = ["avx512"]
 # expect = [{ jax = "0.12.1..", outcome = "fail" }]
 # ///

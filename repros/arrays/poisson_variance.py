@@ -6,6 +6,7 @@
 # related = ["https://github.com/numpy/numpy/issues/31986"]
 # standing = "reproduced"
 # cause = "jax"
+# operations = ["poisson"]
 # tags = ["random"]
 #
 # [tool.jaxrepro.configs.default]

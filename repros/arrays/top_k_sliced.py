@@ -5,6 +5,7 @@
 # title = "Taking the last of top_k's values sorts the whole array"
 # standing = "reproduced"
 # cause = "jax"
+# operations = ["top_k"]
 # tags = ["sort"]
 #
 # [tool.jaxrepro.configs.default]

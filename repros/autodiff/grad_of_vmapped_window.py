@@ -7,6 +7,7 @@
 # fix = "https://github.com/jax-ml/jax/pull/34229"
 # standing = "reproduced"
 # cause = "jax"
+# operations = ["scatter"]
 # tags = ["vmap", "gradient"]
 # expect = [{ jax = "0.4.18..0.8.3", outcome = "fail" }]
 # ///

@@ -7,6 +7,7 @@
 # related = ["https://github.com/jax-ml/jax/issues/24255"]
 # standing = "reproduced"
 # cause = "jax"
+# family = "callback deadlocks"
 # tags = ["founding", "callback", "async-dispatch"]
 #
 # [tool.jaxrepro.configs.default]

@@ -7,6 +7,7 @@
 # fix = "https://github.com/jax-ml/jax/pull/31341"
 # standing = "reproduced"
 # cause = "jax"
+# operations = ["callback"]
 # tags = ["callback", "dispatch"]
 # costs = [{ jax = "..0.7.1", kind = "slowdown", metric = "calls_cpu_s", ratio = 3, control = "0.7.2" }]
 # ///

@@ -6,6 +6,7 @@
 # url = "https://github.com/jax-ml/jax/issues/24255"
 # standing = "reproduced"
 # cause = "jax"
+# family = "callback deadlocks"
 # tags = ["callback", "thread-pool"]
 #
 # [tool.jaxrepro.configs.default]

@@ -6,6 +6,7 @@
 # url = "https://github.com/jax-ml/jax/issues/33479"
 # standing = "reproduced"
 # cause = "jax"
+# operations = ["gather"]
 # tags = ["miscompile", "vmap"]
 #
 # [tool.jaxrepro.configs.default]

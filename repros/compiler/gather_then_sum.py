@@ -6,6 +6,7 @@
 # related = ["https://github.com/openxla/xla/issues/46351"]
 # standing = "reproduced"
 # cause = "jax"
+# operations = ["gather", "reduce"]
 # tags = ["ynnpack", "fusion"]
 #
 # [tool.jaxrepro.configs.default]

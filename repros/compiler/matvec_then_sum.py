@@ -7,6 +7,8 @@
 # related = ["https://github.com/LouisDesdoigts/dLux/issues/344"]
 # standing = "reproduced"
 # cause = "jax"
+# family = "YNNPACK fusions"
+# operations = ["dot_general", "reduce"]
 # tags = ["miscompile"]
 #
 # [tool.jaxrepro.configs.default]

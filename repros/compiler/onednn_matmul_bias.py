@@ -7,6 +7,7 @@
 # fix = "https://github.com/openxla/xla/pull/13301"
 # standing = "reproduced"
 # cause = "jax"
+# operations = ["dot_general", "add"]
 # tags = ["onednn"]
 # needs = ["x86_64"]
 # expect = [{ jax = "0.4.24..0.4.28", outcome = "fail" }]

@@ -6,6 +6,7 @@
 # url = "https://github.com/jax-ml/jax/issues/40412"
 # standing = "reproduced"
 # cause = "jax"
+# family = "YNNPACK fusions"
 # tags = ["ynnpack"]
 # needs = ["x86_64"]
 #

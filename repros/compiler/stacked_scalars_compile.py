@@ -5,6 +5,7 @@
 # title = "An array built from many scalar expressions is slow to compile"
 # standing = "reproduced"
 # cause = "jax"
+# operations = ["concatenate"]
 # tags = ["fusion", "compile-time"]
 #
 # [tool.jaxrepro.configs.default]

@@ -6,6 +6,7 @@
 # url = "https://github.com/openxla/xla/issues/35719"
 # standing = "reproduced"
 # cause = "jax"
+# operations = ["bincount"]
 # tags = ["scheduler"]
 # needs = ["linux"]
 #

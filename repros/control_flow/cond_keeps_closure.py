@@ -7,6 +7,8 @@
 # fix = "https://github.com/jax-ml/jax/commit/8db862c02e"
 # standing = "reproduced"
 # cause = "jax"
+# family = "arrays kept by traced branches"
+# operations = ["cond"]
 # tags = ["leak"]
 # needs = ["linux"]
 # costs = [{ jax = "..0.4.30", kind = "memory", metric = "resident_mb", ratio = 1.7, control = "0.4.31" }]

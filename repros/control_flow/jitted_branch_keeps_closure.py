@@ -6,6 +6,8 @@
 # fix = "https://github.com/jax-ml/jax/pull/30009"
 # standing = "reproduced"
 # cause = "jax"
+# family = "arrays kept by traced branches"
+# operations = ["cond"]
 # tags = ["leak", "tracing"]
 # needs = ["linux"]
 # costs = [{ jax = "..0.4.30,0.7.0", kind = "memory", metric = "resident_mb", ratio = 1.7, control = "0.7.1" }]

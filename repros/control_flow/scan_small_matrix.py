@@ -6,6 +6,8 @@
 # url = "https://github.com/jax-ml/jax/issues/36799"
 # standing = "reproduced"
 # cause = "jax"
+# family = "small loops on the thunk runtime"
+# operations = ["while", "dot_general"]
 # tags = ["thunks"]
 #
 # [tool.jaxrepro.configs.default]

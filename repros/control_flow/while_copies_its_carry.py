@@ -7,6 +7,7 @@
 # related = ["https://github.com/jax-ml/jax/issues/31282"]
 # standing = "reproduced"
 # cause = "jax"
+# operations = ["while"]
 # tags = ["in-place"]
 # costs = [{ jax = "0.7.1", kind = "slowdown", metric = "loop_cpu_s", ratio = 15, control = "0.7.0" }]
 # ///

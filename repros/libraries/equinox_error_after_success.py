@@ -7,6 +7,7 @@
 # related = ["https://github.com/patrick-kidger/equinox/pull/1157"]
 # standing = "reproduced"
 # cause = "jax"
+# operations = ["error_if"]
 # tags = ["equinox", "callback", "jit"]
 # expect = [{ jax = "0.7.2..", outcome = "fail" }]
 # ///

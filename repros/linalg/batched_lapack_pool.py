@@ -7,6 +7,7 @@
 # related = ["https://github.com/jax-ml/jax/issues/36927"]
 # standing = "reproduced"
 # cause = "jax"
+# family = "kernels that use up the thread pool"
 # tags = ["lapack", "thread-pool"]
 #
 # [tool.jaxrepro.configs.default]

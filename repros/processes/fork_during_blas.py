@@ -7,6 +7,7 @@
 # related = ["https://github.com/OpenMathLib/OpenBLAS/issues/2270"]
 # standing = "mechanism"
 # cause = "dependency"
+# family = "forks beside OpenBLAS"
 # tags = ["founding", "blas", "fork"]
 # needs = ["linux", "multicore"]
 #

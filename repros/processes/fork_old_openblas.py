@@ -8,6 +8,7 @@
 # related = ["https://github.com/OpenMathLib/OpenBLAS/issues/2270"]
 # standing = "mechanism"
 # cause = "dependency"
+# family = "forks beside OpenBLAS"
 # tags = ["founding", "blas", "fork"]
 # jax = false
 # needs = ["linux", "x86_64", "multicore"]

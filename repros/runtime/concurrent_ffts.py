@@ -7,6 +7,7 @@
 # related = ["https://github.com/openxla/xla/pull/46347"]
 # standing = "reproduced"
 # cause = "jax"
+# family = "kernels that use up the thread pool"
 # tags = ["fft", "thread-pool"]
 #
 # [tool.jaxrepro.configs.default]

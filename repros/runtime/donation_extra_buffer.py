@@ -6,6 +6,7 @@
 # url = "https://github.com/openxla/xla/issues/45912"
 # standing = "reproduced"
 # cause = "jax"
+# operations = ["donate"]
 # tags = ["donation"]
 # needs = ["linux"]
 # costs = [{ jax = "..0.4.23,0.7.2..0.11.0", kind = "memory", metric = "peak_growth_mb", ratio = 1.5, control = "0.7.1" }]

@@ -5,6 +5,7 @@
 # title = "pmap never frees a function it has run, nor what that refers to"
 # standing = "reproduced"
 # cause = "jax"
+# operations = ["pmap"]
 # tags = ["pmap", "leak"]
 # needs = ["linux"]
 #

@@ -7,6 +7,7 @@
 # related = ["https://github.com/jax-ml/jax/commit/cf7631317bf3cb496d950caccd675e4a5e8e4495"]
 # standing = "reproduced"
 # cause = "jax"
+# operations = ["pmap"]
 # tags = ["pmap", "dispatch"]
 #
 # [tool.jaxrepro.configs.default]

@@ -6,6 +6,7 @@
 # fix = "https://github.com/jax-ml/jax/commit/0c17ff9c866088155e969799766e54925c1ad0dd"
 # standing = "reproduced"
 # cause = "jax"
+# operations = ["ppermute"]
 # tags = ["shard_map", "collective"]
 #
 # [tool.jaxrepro.configs.default]

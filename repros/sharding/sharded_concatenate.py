@@ -7,6 +7,7 @@
 # related = ["https://github.com/jax-ml/jax/issues/19106"]
 # standing = "reproduced"
 # cause = "jax"
+# operations = ["concatenate"]
 # tags = ["spmd"]
 # expect = [{ jax = "..0.4.38", outcome = "fail" }]
 # ///

@@ -87,9 +87,14 @@ def _matches(script: Path) -> tuple[str, list[str]]:
 def matching() -> Iterator[Figure]:
     with ThreadPoolExecutor(2) as pool:
         results = list(pool.map(_matches, sorted((ROOT / "tests/rewrites").glob("*.py"))))
-    right = [known[:1] == [wanted] for wanted, known in results if wanted != "none"]
+    families = {target.name: target.facts.family or target.name for target in load_corpus()}
+    right = [
+        bool(known) and families[known[0]] == families[wanted]
+        for wanted, known in results
+        if wanted != "none"
+    ]
     yield Figure(
-        "Rewrites with the right first match",
+        "Rewrites with the right family first",
         f"{sum(right)} of {len(right)}",
         "80%",
         statistics.fmean(right) >= 0.8,
@@ -99,10 +104,14 @@ def matching() -> Iterator[Figure]:
     for target, scene in failures:
         others = (failure for failure in failures if failure[0] is not target)
         results.append((target.name, [match.target.name for match in known_bugs(scene, others)]))
-    false = [{wanted, *known} for wanted, known in results if set(known) - {wanted}]
+    false = [
+        {wanted, *known}
+        for wanted, known in results
+        if any(families[name] != families.get(wanted) for name in known)
+    ]
     yield Figure(
-        "False matches, of those and of each stored failure with its reproducer left out",
-        f"{len(false)} of {len(results)}, among {', '.join(sorted(set[str]().union(*false)))}",
+        "Matches to another family: those, and each stored failure with its reproducer left out",
+        f"{len(false)} of {len(results)} {' '.join(sorted(set[str]().union(*false)))}".strip(),
         "0",
         not false,
     )

@@ -29,9 +29,13 @@ def _edges(
         start = end
 
 
-def _newest_for(control: Config, bad: Sequence[Build]) -> Build | None:
-    fitting = (r for r in reversed(bad) if control.applies_to(r.version))
-    return next((r for r in fitting if not control.expectations(r.version)), None)
+def _ends_for(control: Config, bad: Sequence[Build]) -> list[Build]:
+    """The oldest and the newest bad release of each stretch on which it is said to hold."""
+    stretches = itertools.groupby(
+        bad, lambda r: control.applies_to(r.version) and not control.is_bad_on(r.version)
+    )
+    holding = [list(stretch) for holds, stretch in stretches if holds]
+    return [end for each in holding for end in (each[:1] + each[1:][-1:])]
 
 
 def _outcome_checks(
@@ -41,8 +45,8 @@ def _outcome_checks(
         yield OutcomeCheck(case, release, why, stated_rate(case, bad.version))
     failing = [release for release in releases if case.expectations(release.version)]
     for control in controls:
-        if newest := _newest_for(control, failing):
-            yield OutcomeCheck(control, newest, control.role, stated_rate(case, newest.version))
+        for end in _ends_for(control, failing):
+            yield OutcomeCheck(control, end, control.role, stated_rate(case, end.version))
 
 
 def control_of(cost: Cost, releases: Sequence[Build]) -> Build:
@@ -64,8 +68,8 @@ def _cost_checks(
             yield CostCheck(case, release, why, cost, control, cost.covers(release.version))
     costly = [release for release in releases if cost.covers(release.version)]
     for cure in controls:
-        if newest := _newest_for(cure, costly):
-            yield CostCheck(cure, newest, cure.role, cost, control, is_bad=False)
+        for end in _ends_for(cure, costly):
+            yield CostCheck(cure, end, cure.role, cost, control, is_bad=False)
 
 
 def checks_for(target: Target, configs: Sequence[Config], releases: Sequence[Build]) -> list[Check]:

@@ -7,6 +7,7 @@ import click
 
 from jaxrepro.cli.output import print_json, say
 from jaxrepro.cli.running import RunsSomething, running_options, spreading_options
+from jaxrepro.corpus.facts import CAUSES
 from jaxrepro.corpus.source import read_source, says_unreported
 from jaxrepro.endings import Outcome
 from jaxrepro.errors import UsageError
@@ -22,6 +23,7 @@ from jaxrepro.workflows.new import NewRequest, new
 @click.option("--title", help="[default: the first line of the docstring]")
 @click.option("--url", help="The upstream report.")
 @click.option("--fix", metavar="URL", help="The upstream fix.")
+@click.option("--cause", type=click.Choice(CAUSES), help="Whose fault it is.  [default: jax]")
 @click.option("--tag", "tags", multiple=True, metavar="TAG")
 @click.option("--jax", "spec", metavar="SPEC", default="all", help="[default: all]")
 @click.option("--metric", metavar="NAME", help="For a slowdown or memory fault: what to compare.")

@@ -56,6 +56,8 @@ def _announce(show: Callable[[str], None], case: Case, step: Step) -> None:
         section("What happens", [text.what_happens(case)])
     elif step == "known":
         section("Is it known?", text.known_lines(case))
+    elif step == "family":
+        section("Which known bug", text.fit_lines(case))
     elif step == "releases":
         section(
             "Which package" if case.releases and case.releases.between else "Which releases",

@@ -5,6 +5,12 @@ from typing import Any
 from jaxrepro.corpus.facts import Config
 from jaxrepro.corpus.targets import Target
 
+WHOSE_FAULT = {
+    "jax": "It is a fault in jax, jaxlib or XLA.",
+    "dependency": "It is a fault in what JAX runs on, such as Python, LAPACK or OpenBLAS.",
+    "usage": "It is the program's own fault, or a use that JAX does not support.",
+}
+
 
 def _describe_config(config: Config) -> dict[str, Any]:
     return {
@@ -42,6 +48,7 @@ def describe_target(target: Target) -> dict[str, Any]:
         "name": target.name,
         "standing": facts.standing,
         "cause": facts.cause,
+        "family": facts.family,
         "url": facts.url,
         "fix": facts.fix,
         "area": target.path.parent.name if target.path and target.origin == "corpus" else None,

@@ -65,6 +65,8 @@ def triage_json(case: Case) -> dict[str, Any]:
         "pattern": case.diagnosis.pattern if case.diagnosis else None,
         "module": case.module,
         "known": [match.target.name for match in case.known],
+        "family": case.known[0].target.facts.family if case.known else None,
+        "ruled_out": [match.target.name for match in case.known if match.fits is False],
         "changes": list(map(change_json, case.releases.changes)) if case.releases else [],
         "culprits": list(map(culprit_json, case.releases.culprits)) if case.releases else [],
         "requirement": case.releases and requirement(case.releases),

@@ -5,6 +5,7 @@ import json
 import re
 import tarfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from jaxrepro.reports import markdown as md
@@ -52,10 +53,12 @@ def _findings(case: Case) -> Iterator[str]:
             yield _clipped(own, 2000)
         if case.scene.message:
             yield _clipped(case.scene.message, 1500)
-    if case.known:
+    # A reproducer's likeness to itself is nothing to tell a maintainer.
+    if others := [m for m in case.known if m.target.source != case.source or m.target.facts.url]:
+        like = replace(case, known=others)
         yield "**It looks like**\n\n" + "\n".join(
             "  " * line.startswith(" ") + f"- {md.plain(line.strip())}"
-            for line in text.known_lines(case)
+            for line in (*text.known_lines(like), *text.fit_lines(like))
         )
     if case.releases:
         yield f"**Releases.** {md.plain(' '.join(text.release_lines(case)))}"

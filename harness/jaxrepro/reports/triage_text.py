@@ -6,6 +6,7 @@ from jaxrepro.bisect.answer import requirement
 from jaxrepro.endings import Outcome
 from jaxrepro.reports import upgrade_text
 from jaxrepro.reports.bisect_answer import ONLY_THE_STATUS, headline
+from jaxrepro.reports.catalogue import WHOSE_FAULT
 from jaxrepro.reports.culprits import culprit_words, gap_lines, removal_lines
 from jaxrepro.reports.details import native_lines, stack_lines
 from jaxrepro.reports.terminal import plural
@@ -55,14 +56,32 @@ def all_stacks(case: Case) -> list[str]:
 
 
 def known_lines(case: Case) -> Iterator[str]:
-    for match in case.known:
-        facts = match.target.facts
-        fix = f"Fixed in {match.fixed_in}." if match.fixed_in else "No release fixes it."
-        link = facts.url or "We know of no report."
-        yield f"{match.target.name} ({match.because}): {facts.title}. {fix} {link}"
-        yield from (f"    Its own fix: {cure.about}." for cure in match.cures)
+    for family in dict.fromkeys(match.family for match in case.known):
+        members = [match for match in case.known if match.family == family]
+        if len(members) > 1:
+            yield f"It is like {len(members)} bugs that share a mechanism, the {family}:"
+        for match in members:
+            facts = match.target.facts
+            fix = f"Fixed in {match.fixed_in}." if match.fixed_in else "No release fixes it."
+            link = facts.url or "We know of no report."
+            yield f"{match.target.name} ({match.because}): {facts.title}. {fix} {link}"
+            if facts.cause:
+                yield f"    {WHOSE_FAULT[facts.cause]}"
+            yield from (f"    Its own fix: {cure.about}." for cure in match.cures)
     if not case.known:
         yield "It matches no reproducer in the corpus."
+
+
+def fit_lines(case: Case) -> Iterator[str]:
+    """What the program's releases say of the matches, where they rule one out."""
+    fitting, others = (
+        ", ".join(match.target.name for match in case.known if match.fits is fits)
+        for fits in (True, False)
+    )
+    if fitting and others:
+        yield f"Its releases fit {fitting}, and not {others}."
+    elif others:
+        yield f"Its releases are not those of {others}, so it may be another bug."
 
 
 def release_lines(case: Case) -> Iterator[str]:

@@ -17,7 +17,7 @@ from jaxrepro.triage.diagnosis import Diagnosis, Scene
 from jaxrepro.triage.known import Match
 from jaxrepro.upgrade.findings import Findings
 
-Step = Literal["symptom", "cause", "side", "where", "rate", "known", "releases", "trials"]
+Step = Literal["symptom", "cause", "side", "where", "rate", "known", "family", "releases", "trials"]
 
 
 @dataclass

@@ -35,6 +35,22 @@ class Match:
     because: str
     fixed_in: str | None  # None while it is still there
     cures: list[Config]  # the reproducer's own workarounds that apply on this release
+    fits: bool | None = None  # whether the program's releases are the bug's; None until searched
+
+    @classmethod
+    def of(cls, target: Target, jax: str | None, score: float, because: str) -> "Match":
+        cures = [
+            config
+            for config in target.facts.configs
+            if config.role == "workaround"
+            and config.applies_to(jax)
+            and not config.expectations(jax)
+        ]
+        return cls(target, score, because, _fixed_in(target, jax), cures)
+
+    @property
+    def family(self) -> str:
+        return self.target.facts.family or self.target.name
 
 
 def _overlap(one: set[str], other: set[str]) -> float:
@@ -74,7 +90,7 @@ def _likeness(ours: Scene, theirs: Scene, target: Target) -> tuple[float, str]:
 
 
 def _has_bug(target: Target, jax: str | None) -> bool:
-    return any(config.expectations(jax) for config in target.facts.configs)
+    return any(config.expectations(jax) or config.costs_on(jax) for config in target.facts.configs)
 
 
 def _fixed_in(target: Target, jax: str | None) -> str | None:
@@ -111,12 +127,5 @@ def known_bugs(scene: Scene, failures: Iterable[tuple[Target, Scene]] | None = N
             _likeness(scene, stored, target) if _has_bug(target, scene.jax) else (0, "")
         )
         if score > (best[target.name].score if target.name in best else 0):
-            cures = [
-                config
-                for config in target.facts.configs
-                if config.role == "workaround"
-                and config.applies_to(scene.jax)
-                and not config.expectations(scene.jax)
-            ]
-            best[target.name] = Match(target, score, because, _fixed_in(target, scene.jax), cures)
+            best[target.name] = Match.of(target, scene.jax, score, because)
     return sorted(best.values(), key=lambda match: -match.score)

@@ -38,6 +38,7 @@ class NewRequest(Request):
     title: str | None = None
     url: str | None = None
     fix: str | None = None
+    cause: str | None = None
     tags: tuple[str, ...] = ()
     spec: str = "all"
     metric: str | None = None
@@ -103,6 +104,7 @@ def _draft(request: NewRequest, handover: Handover, path: Path) -> Draft:
         raise UsageError("The script has no docstring.", "Say what goes wrong with --title.")
     draft.state(title=title.removesuffix("."), url=request.url, fix=request.fix)
     draft.state(tags=list(request.tags), standing=stated.standing or "watch")
+    draft.state(cause=request.cause or stated.cause or "jax")
     draft.state(**handover.settings)
     memory = overrides.memory and f"{max(overrides.memory // MIB, 1)}M"
     env = {name: value for name, value in overrides.env.items() if not is_secret(name, value)}

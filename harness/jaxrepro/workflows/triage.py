@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.version import Version
 
+from jaxrepro.corpus.targets import load_corpus
+from jaxrepro.endings import Outcome
 from jaxrepro.environments.environment import Environment
 from jaxrepro.errors import CannotRun, UsageError
 from jaxrepro.releases.spec import select
@@ -26,6 +28,7 @@ from jaxrepro.triage.failure import (
     workarounds_for_failure,
 )
 from jaxrepro.triage.known import known_bugs
+from jaxrepro.triage.profile import SILENT, Profile, narrowed, silent_matches
 from jaxrepro.triage.side_by_side import search_side_by_side
 from jaxrepro.upgrade import symptom
 from jaxrepro.upgrade.findings import Findings, Symptom
@@ -82,6 +85,19 @@ class _Triage:
                 if releases := self._follow_failure(job, None):
                     packages.look_at_edges(case, self.driver, releases[0], None)
                     self._try_newer_libraries(failure_tester(self.driver, job, case))
+            self._match_by_profile()
+
+    def _match_by_profile(self) -> None:
+        case = self.case
+        if not (profile := Profile.of(case)):
+            return
+        if case.known:
+            case.known = narrowed(case.known, profile)
+            self.announce(case, "family")
+        else:
+            case.known = silent_matches(profile, load_corpus())
+            if profile.category in SILENT:
+                self.announce(case, "known")
 
     def _carrying(self, job: Job) -> Job:
         """From the user's environment, now that a run has shown what it imports."""
@@ -109,7 +125,8 @@ class _Triage:
         may_have_a_cure = is_jaxs and not (case.missing_name or case.is_another_packages)
         if may_have_a_cure:
             case.known = known_bugs(case.scene)
-            self.announce(case, "known")
+            if case.known or case.scene.outcome is not Outcome.FAIL:  # that one may match later
+                self.announce(case, "known")
         elif not is_jaxs:
             case.notes.append(
                 "The stacks do not point at JAX, so no other release or workaround was tried."
@@ -192,10 +209,24 @@ class _Triage:
             elif ends.are_releases:
                 upgrade.replay_the_change(observing, case)
         self.announce(case, "side")
+        self._match_by_profile()
+
+
+def _with_stated_sides(request: TriageRequest) -> TriageRequest:
+    """A reproducer of a slowdown or a memory fault passes, so it takes its control to show it."""
+    config = request.chosen_config
+    if not (request.target.is_ours and config.costs) or request.good or request.python:
+        return request
+    newest_first = reversed(select(load_table(), request.version or "all"))
+    for release in newest_first:
+        for cost in config.costs_on(release.version):
+            return replace(request, version=None, good=cost.control, bad=release.version)
+    return request
 
 
 def triage(request: TriageRequest, listen: Listener, announce: Announce) -> Case:
     """Out of time or interrupted, the case holds what was found."""
+    request = _with_stated_sides(request)
     target, ends = request.target, None if request.good is None else request.open_ends(listen)
     if ends:
         job = Job(target, ends.bad, request.chosen_config, ends.overrides)

@@ -5,6 +5,7 @@ from typing import Any
 
 from jaxrepro.history.matrix import Matrix, Row
 from jaxrepro.releases.table import ReleaseTable
+from jaxrepro.reports.catalogue import WHOSE_FAULT
 from jaxrepro.reports.site import words
 from jaxrepro.reports.site.cells import Mark, Regression, mark_of
 from jaxrepro.reports.site.subjects import Numbered, Subject
@@ -56,7 +57,7 @@ def overview(
         "runs": sum(len(cell.runs) for row in matrix.rows for cell in row.cells.values()),
         "outdated": matrix.outdated,
         "standings": words.STANDINGS,
-        "causes": words.CAUSES,
+        "causes": WHOSE_FAULT,
         "subjects": described,
         "marks": [mark._asdict() for mark in mark_number.values],
     }

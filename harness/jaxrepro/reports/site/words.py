@@ -12,11 +12,6 @@ STANDINGS = {
     "mechanism": "The reported version or hardware is out of reach. This shows the same cause.",
     "watch": "True to the report, but never seen failing that way. It runs to catch a return.",
 }
-CAUSES = {
-    "jax": "It is a fault in jax, jaxlib or XLA.",
-    "dependency": "It is a fault in what JAX runs on, such as Python, LAPACK or OpenBLAS.",
-    "usage": "It is the program's own fault, or a use that JAX does not support.",
-}
 _ENDINGS = {
     Outcome.HANG: "hangs",
     Outcome.CRASH: "crashes",

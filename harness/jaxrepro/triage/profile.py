@@ -1,0 +1,93 @@
+"""Match by what the searches found: the releases, the cures and the operation at fault.
+
+A wrong result or a cost leaves no stack, so this is all that it can match by. For a failure, the
+releases say which bug of a family it is.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from jaxrepro.corpus.facts import COSTS, Facts
+from jaxrepro.corpus.targets import Target
+from jaxrepro.search.axes.workarounds import Workaround
+from jaxrepro.triage.case import Case
+from jaxrepro.triage.known import Match
+
+_CATEGORIES = {"output": "wrong result", "fail": "wrong result"}
+SILENT = ("wrong result", *COSTS)
+
+
+@dataclass(frozen=True)
+class Profile:
+    category: str  # as a reproducer has it
+    jax: str
+    code: str  # the guilty module and the program
+    is_bad: dict[str, bool]  # for each release that was run
+    has_an_edge: bool  # between neighbouring releases
+    cures: Sequence[Workaround] = ()
+
+    @classmethod
+    def of(cls, case: Case) -> "Profile | None":
+        found, answer = case.upgrade, case.releases
+        symptom = found.symptom if found else case.scene and case.scene.outcome
+        if not (symptom and case.runs and (jax := case.runs[0]["jax"])):
+            return None
+        is_bad = {jax: True}
+        if found and found.are_releases:
+            is_bad[found.good] = False
+        changes = answer.changes if answer else []
+        if case.is_another_packages or any(change.other_packages for change in changes):
+            return None
+        for row in answer.rows if answer and answer.package == "jax" else ():
+            if row.state in ("good", "bad"):
+                is_bad[row.build.version] = row.state == "bad"
+        for change in changes:
+            is_bad[change.before.version] = change.direction == "fixed"
+            is_bad[change.after.version] = change.direction == "broke"
+        return cls(
+            _CATEGORIES.get(symptom, symptom),
+            jax,
+            "\n".join(filter(None, (found.module if found else None, case.source))),
+            is_bad,
+            any(not (change.gap or change.left_out) for change in changes),
+            [trial.workaround for trial in case.cures],
+        )
+
+    def agrees_with(self, facts: Facts) -> bool:
+        """A bug that shows only in some runs may have been missed, so a pass says nothing of it."""
+        is_flaky = any(known.flaky for config in facts.configs for known in config.expect)
+        return all(
+            facts.is_bad_on(jax) == is_bad or (is_flaky and not is_bad)
+            for jax, is_bad in self.is_bad.items()
+        )
+
+    def does(self, operation: str) -> bool:
+        return bool(re.search(rf"(?<![a-z]){re.escape(operation)}(?![a-z])", self.code))
+
+
+def narrowed(matches: Sequence[Match], profile: Profile) -> list[Match]:
+    """Those whose releases are the program's come first."""
+    if len(profile.is_bad) < 2:
+        return list(matches)
+    judged = (replace(each, fits=profile.agrees_with(each.target.facts)) for each in matches)
+    return sorted(judged, key=lambda match: not match.fits)
+
+
+def silent_matches(profile: Profile, corpus: Iterable[Target]) -> list[Match]:
+    """Best first. It takes the operations, no release that disagrees, and an edge or a cure."""
+    matches = []
+    for target in corpus if profile.category in SILENT else ():
+        facts = target.facts
+        does_the_same = facts.operations and all(map(profile.does, facts.operations))
+        if not (
+            does_the_same and facts.category == profile.category and profile.agrees_with(facts)
+        ):
+            continue
+        workarounds = [config for config in facts.configs if config.role == "workaround"]
+        has_cure = any(cure.is_used_by(each) for cure in profile.cures for each in workarounds)
+        if shared := ["releases"] * profile.has_an_edge + ["cure"] * has_cure:
+            because = f"the same {', '.join(['operation', *shared[:-1]])} and {shared[-1]}"
+            score = len(shared) + len(facts.operations) / 10
+            matches.append(replace(Match.of(target, profile.jax, score, because), fits=True))
+    return sorted(matches, key=lambda match: -match.score)
