@@ -1,5 +1,6 @@
 """`jaxrepro report`"""
 
+import gc
 from pathlib import Path
 
 import click
@@ -27,6 +28,7 @@ def command(out: Path, serve: bool, port: int | None, results: Path | None, as_j
     store = open_history(results)
     if results and not store.folder.is_dir():
         raise UsageError(f"There is no store at {results}.", "Check the path given to --results.")
+    gc.set_threshold(100_000)  # the runs hold no cycles, and looking takes a quarter of the time
     index = write_site(load_matrix(store, keep_examples=True), load_table(), out)
     if as_json:
         print_json({"index": str(index)})

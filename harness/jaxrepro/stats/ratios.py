@@ -12,16 +12,17 @@ from dataclasses import dataclass
 SMALLEST_RATIO = 1.25  # that a search looks for unasked
 RATIO_WITHOUT_SPREAD = 3.0  # with single samples, only a change this large is sure
 BORROWED_DEGREES = 12
+_AMPLE_DEGREES = 120  # more would take time, and narrow an interval by 2% at most
 
 
 def t_coverage(t: float, degrees: int) -> float:
     """P(|T| < t) for Student's T, by the finite series that whole degrees of freedom allow."""
     angle = math.atan(t / math.sqrt(degrees))
     odd = degrees % 2
-    term, total = math.cos(angle) ** odd, 0.0
+    term, total, shrinking = math.cos(angle) ** odd, 0.0, math.cos(angle) ** 2
     for power in range(odd, degrees - 1, 2):
         total += term
-        term *= math.cos(angle) ** 2 * (power + 1) / (power + 2)
+        term *= shrinking * (power + 1) / (power + 2)
     series = math.sin(angle) * total
     return 2 / math.pi * (angle + series) if odd else series
 
@@ -97,7 +98,7 @@ class Ratio:
         excess = abs(self.log_mean) - math.log(min(least, SMALLEST_RATIO)) / 2
         if not self.log_error:
             return float(excess > 0)
-        coverage = t_coverage(abs(excess) / self.log_error, self.degrees)
+        coverage = t_coverage(abs(excess) / self.log_error, min(self.degrees, _AMPLE_DEGREES))
         return (1 + math.copysign(coverage, excess)) / 2
 
     def is_change(self, least: float, confidence: float = 0.0) -> bool:
