@@ -21,26 +21,33 @@
 # releases = "..0.4.38"
 # otherwise = "not needed, or of no use, on this release"
 # ///
-"""jnp.einsum searched every order of contraction, at a cost that is exponential in the operands.
+"""The colourings of a ring of eight countries are counted by one einsum, with a matrix per border.
 
+jnp.einsum searched every order of contraction, at a cost that is exponential in the operands.
 With ten operands it looks like a hang. The fix made optimize="auto" the default.
 """
 
 import sys
 import time
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-TERMS = ["i", "j", "k", "l", "ij", "jk", "kl", "ik"]
-FORMULA = ",".join(TERMS) + "->jkl"
-operands = [np.ones((2,) * len(term), np.float32) for term in TERMS]
-options = {"optimize": "auto"} if "--auto" in sys.argv else {}
+COLOURS = 3
+options: dict[str, Any] = {"optimize": "auto"} if "--auto" in sys.argv else {}
 
-jax.make_jaxpr(lambda vector: jnp.einsum("i,i", vector, vector))(operands[0])  # warm up
-contract = jax.jit(lambda: jnp.einsum(FORMULA, *operands, **options))
+
+def colourings(may_touch: jax.Array, countries: str) -> jax.Array:
+    borders = [countries[place - 1] + country for place, country in enumerate(countries)]
+    return jnp.einsum(",".join(borders), *[may_touch] * len(borders), **options)
+
+
+count = jax.jit(colourings, static_argnums=1)
+differ = 1 - np.eye(COLOURS, dtype=np.float32)
+count.lower(differ, "ab")  # warm up
 began = time.process_time()
-jax.make_jaxpr(contract)()
+lowered = count.lower(differ, "abcdefgh")
 print(f"METRIC trace_cpu_s={time.process_time() - began}")
-np.testing.assert_array_equal(contract(), 2)
+assert lowered.compile()(differ) == (COLOURS - 1) ** 8 + COLOURS - 1

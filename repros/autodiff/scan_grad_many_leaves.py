@@ -24,7 +24,7 @@
 # about = "compile larger loop bodies as one kernel"
 # role = "workaround"
 # env = { XLA_FLAGS = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=1000000" }
-# releases = "0.9.0..0.11.2"
+# releases = "0.9.0..0.11.0,0.11.2"
 # otherwise = "not needed, or of no use, on this release"
 # ///
 """A ring of 24 coupled cells is carried through a scan as 24 separate scalars.

@@ -30,11 +30,12 @@
 # about = "asynchronous dispatch off"
 # options = { jax_cpu_enable_async_dispatch = false }
 # ///
-"""A host callback dispatches a JAX computation, and waits behind the one that called it.
+"""Forty kilns are heated under vmap, and a callback says when the last step is reached.
 
-The callback's arguments are jax arrays, so `==` is a computation. The CPU client allows only so
-many in flight, and the main thread has filled every place with work that waits for the loop.
-The loop waits for the callback, and the callback for a place.
+The callback dispatches a JAX computation, and waits behind the one that called it: its arguments
+are jax arrays, so `==` is a computation. The CPU client allows only so many in flight, and the
+main thread has filled every place with work that waits for the loop. The loop waits for the
+callback, and the callback for a place.
 
 Up to 0.4.26 a callback gets numpy arrays, so the comparison dispatches nothing.
 """
@@ -47,7 +48,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-PIECES, SIDE, STEPS = 40, 64, 25
+KILNS, SHELF, STEPS = 40, (48, 80), 25
 
 
 def report(step: jax.Array, last: jax.Array) -> None:
@@ -57,19 +58,24 @@ def report(step: jax.Array, last: jax.Array) -> None:
         print("last step")
 
 
-def count_up(piece: jax.Array) -> jax.Array:
-    def body(state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        step, values = state
-        jax.debug.callback(report, step + 1, STEPS)
-        return step + 1, values + 1
+@jax.vmap
+def fire(shelf: jax.Array, steps: jax.Array) -> jax.Array:
+    def heat(step: jax.Array, degrees: jax.Array) -> jax.Array:
+        jax.debug.callback(report, step, steps)
+        return degrees + 2 * step - 1
 
-    return jax.lax.while_loop(lambda state: state[1].max() < STEPS, body, (0, piece))[1]
+    fired: jax.Array = jax.lax.fori_loop(1, steps + 1, heat, shelf)
+    return fired
 
 
-start = jnp.zeros((PIECES, SIDE, SIDE))
-jax.block_until_ready(sum(list(start)))  # compiled now, so the main thread always gets ahead
-result = jax.vmap(count_up)(start)
+def hottest_spots(shelves: jax.Array) -> list[jax.Array]:
+    return [jnp.max(shelves[kiln]) for kiln in range(KILNS)]
+
+
+cold = jnp.zeros((KILNS, *SHELF))
+jax.block_until_ready(hottest_spots(cold))  # compiled now, so the main thread always gets ahead
+result = fire(cold, jnp.full(KILNS, STEPS))
 if "--block" in sys.argv:
     result.block_until_ready()
-total = sum(list(result))
-np.testing.assert_array_equal(total, PIECES * STEPS)
+hottest = hottest_spots(result)
+np.testing.assert_array_equal(hottest, STEPS**2)

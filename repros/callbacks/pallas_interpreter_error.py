@@ -17,6 +17,7 @@ failure on to the other devices. We know of no report apart from that commit.
 """
 
 import os
+import re
 import sys
 from typing import Any
 
@@ -33,8 +34,8 @@ try:
     from jax import shard_map
     from jax.experimental import pallas
     from jax.experimental.pallas.tpu import InterpretParams
-except ImportError:
-    print("this release has no public TPU interpreter")
+except ImportError as error:
+    print("the TPU interpreter cannot be imported:", error)
     sys.exit(77)
 
 
@@ -53,4 +54,5 @@ try:
     pick(np.ones((2, 128), np.float32)).block_until_ready()
 except jax.errors.JaxRuntimeError as error:
     complaint = str(error)
-assert complaint, "the read went unnoticed"  # whose error surfaces depends on thread order
+# Which device's error surfaces depends on the order of threads.
+assert re.search("Out-of-bounds read|BrokenBarrierError", complaint), complaint

@@ -19,11 +19,11 @@
 # releases = "0.5.3..0.8.1"
 # otherwise = "nothing to work around here"
 # ///
-"""Picking columns from a constant table and adding to them gives the right numbers, out of order.
+"""The triad of each of four scales is picked out and raised an octave. The notes come out mixed.
 
-The function has no arguments, so XLA works it out while compiling. The result looks like
-column-major data read as row-major, so our guess is that the evaluator's elementwise add ignores
-the layout of the gather's result. Turning constant folding off cures it.
+All of it is constant, so XLA works it out while compiling. The result looks like column-major data
+read as row-major, so our guess is that the evaluator's elementwise add ignores the layout of the
+gather's result. Turning constant folding off cures it.
 """
 
 import os
@@ -34,12 +34,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-table = np.arange(15, dtype=np.int32).reshape(3, 5)
-columns = np.array([4, 0, 2, 1], np.int32)
+MAJOR_SCALE, TRIAD, OCTAVE = np.array([0, 2, 4, 5, 7, 9, 11]), np.array([0, 2, 4]), 12
+SCALES = np.add.outer([60, 65, 67, 62], MAJOR_SCALE)
 
 
-def lookup() -> jax.Array:
-    return jax.vmap(lambda row: row[columns])(jnp.asarray(table)) + 100
+def triad_of(scale: jax.Array) -> jax.Array:
+    return scale[TRIAD]
 
 
-np.testing.assert_array_equal(jax.jit(lookup)(), table[:, columns] + 100)
+@jax.jit
+def accompaniment() -> jax.Array:
+    return OCTAVE + jax.vmap(triad_of)(jnp.asarray(SCALES))
+
+
+chords = accompaniment()
+np.testing.assert_array_equal(chords, [[72, 76, 79], [77, 81, 84], [79, 83, 86], [74, 78, 81]])

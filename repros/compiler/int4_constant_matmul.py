@@ -9,24 +9,34 @@
 # tags = ["int4"]
 # expect = [{ jax = "..0.4.19", outcome = "crash", kind = ["SIGABRT", "SIGSEGV"] }]
 # ///
-"""XLA mishandles the four-bit constants while it compiles, and fails a check or segfaults.
+"""A four-bit codebook is scored against four-bit queries, and both are made inside the jit.
 
-The report saw garbage in the failed check, which points to corrupted memory. Later releases
-compute the product, or refuse it with an exception; both are healthy.
+XLA mishandles the four-bit constants while it compiles, and fails a check or segfaults. The report
+saw garbage in the failed check, which points to corrupted memory. A single such constant is enough.
 """
+
+import re
+import sys
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+SHOPS, QUERIES, FEATURES, CODES = 3, 24, 3, 40
 
-def product() -> jax.Array:
-    return jnp.ones((4, 16, 4), jnp.int4) @ jnp.ones((4, 32), jnp.int4)
+
+@jax.jit
+def scores() -> jax.Array:
+    queries = jnp.full((SHOPS, QUERIES, FEATURES), 2, jnp.int4)
+    codebook = jnp.full((FEATURES, CODES), -1, jnp.int4)
+    return jnp.einsum("sqf,fc->sqc", queries, codebook)
 
 
 try:
-    result = np.asarray(jax.jit(product)())
-except (RuntimeError, TypeError) as refusal:
-    print("refused:", refusal)
-else:
-    np.testing.assert_array_equal(result.astype(np.int8), 4)
+    found = np.asarray(scores())
+except RuntimeError as refusal:
+    if not re.search("(s4|S4/U4) (is currently only supported in|arrays must have)", str(refusal)):
+        raise
+    print("this release's XLA says that it cannot multiply int4 arrays")
+    sys.exit(77)
+np.testing.assert_array_equal(found.astype(int), -2 * FEATURES)

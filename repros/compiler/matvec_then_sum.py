@@ -21,11 +21,12 @@
 # releases = "0.10.2"
 # otherwise = "nothing to work around here"
 # ///
-"""Of the squared lengths of 32769 transformed 3-vectors, jit gets the last one wrong.
+"""The kinetic energy of 40,000 spinning tops: a small matrix times each spin, squared and summed.
 
-XLA:CPU hands the product and the sum to YNNPACK as one fusion, and turning those fusions off cures
-it. The batch is one more than 2**15, so our guess is that the last, partial tile is at fault.
-Users met it in jax-md and dLux. The inputs are small integers, so every step is exact.
+jit gets thousands of them wrong, all past the first 2**15, so our guess is that the last, partial
+tile is at fault. XLA:CPU hands the product and the sum to YNNPACK as one fusion, and turning those
+fusions off cures it. Users met it in jax-md and dLux. The inputs are small integers, so every step
+is exact.
 """
 
 import os
@@ -36,13 +37,17 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-points = np.random.default_rng(0).integers(-9, 10, (32769, 3)).astype(np.float32)
-shear = np.array([[1, 2, 0], [0, 1, 3], [0, 0, 1]], np.float32)
+TOPS = 40_000
+ROOT_OF_INERTIA = np.array([[2, 0, 0], [1, 3, 0], [-1, 1, 2]], np.float32)
 
 
-def squared_length(point: jax.Array) -> jax.Array:
-    return jnp.sum(jnp.dot(shear, point) ** 2)
+@jax.jit
+def energies(spins: jax.Array) -> jax.Array:
+    return jnp.square(ROOT_OF_INERTIA @ spins.T).sum(axis=0) / 2
 
 
-lengths = jax.jit(jax.vmap(squared_length))(points)
-np.testing.assert_array_equal(lengths, ((points @ shear.T) ** 2).sum(axis=1))
+spins = np.random.default_rng(0).integers(1, 8, (TOPS, 3)).astype(np.float32)
+found = np.asarray(energies(spins))
+inertia = ROOT_OF_INERTIA.T @ ROOT_OF_INERTIA
+wrong = np.flatnonzero(found != np.einsum("ti,ij,tj->t", spins, inertia, spins) / 2)
+assert not wrong.size, f"{wrong.size} energies are wrong, from top {wrong[0]} on"

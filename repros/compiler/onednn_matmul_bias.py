@@ -2,7 +2,7 @@
 # dependencies = ["jax", "numpy"]
 #
 # [tool.jaxrepro]
-# title = "A jitted gradient repeats its first component in all of them"
+# title = "A large jitted matmul adds a row of offsets wrongly"
 # url = "https://github.com/openxla/xla/issues/13054"
 # fix = "https://github.com/openxla/xla/pull/13301"
 # standing = "reproduced"
@@ -12,30 +12,29 @@
 # needs = ["x86_64"]
 # expect = [{ jax = "0.4.24..0.4.28", outcome = "fail" }]
 # ///
-"""The gradient holds a large matmul plus a broadcast row, which XLA fuses into one oneDNN call.
+"""A video frame is colour-mixed, is laid at half strength over a background, and tinted.
 
-The fused addition broadcasts the row wrongly. Small matrices do not go to oneDNN. It shows with
-AVX2 as with AVX-512.
+XLA fuses the large matmul, the scaling and both additions into one oneDNN call, which applies the
+row of offsets wrongly. On 0.4.28 every channel gets the first offset, with or without the scaling.
+Small matrices do not go to oneDNN. It shows with AVX2 as with AVX-512.
 """
 
 import os
 
 os.environ["JAX_PLATFORMS"] = "cpu"
 import jax
-import jax.numpy as jnp
 import numpy as np
 
-slope = np.array([2, 5, 9], np.float32)
-samples = jnp.ones((1_000_000, 3))
+PIXELS = 1920 * 1080
+OFFSETS = np.array([16, 128, 64], np.float32)
 
 
-def cost(sample: jax.Array, centre: jax.Array) -> jax.Array:
-    offset, curvature = sample - centre, jnp.zeros((3, 3))
-    return offset @ slope + offset @ curvature @ offset
+@jax.jit
+def compose(frame: jax.Array, mixing: jax.Array, background: jax.Array) -> jax.Array:
+    return 0.5 * (frame @ mixing) + background + OFFSETS
 
 
-def mean_cost(centre: jax.Array) -> jax.Array:
-    return jax.vmap(cost, in_axes=(0, None))(samples, centre).mean()
-
-
-np.testing.assert_allclose(jax.jit(jax.grad(mean_cost))(jnp.ones(3)), -slope, rtol=2e-2)
+frame, background = np.random.default_rng(0).integers(0, 256, (2, PIXELS, 3)).astype(np.float32)
+mixing = np.array([[1, 2, -1], [2, 0, 2], [1, -2, -1]], np.float32)
+composed = np.asarray(compose(frame, mixing, background))
+np.testing.assert_array_equal(composed[:4], frame[:4] @ mixing / 2 + background[:4] + OFFSETS)

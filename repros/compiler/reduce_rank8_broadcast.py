@@ -20,10 +20,11 @@
 # releases = "0.10.2..0.11.0"
 # otherwise = "not needed, or of no use, on this release"
 # ///
-"""Weights of rank 3 are broadcast against a table of rank 8, and one axis is summed.
+"""Sales of rank 8 are weighted by a price for each region, month and product, and added up.
 
-YNNPACK's kernel for the fusion crashes while it merges the dimensions of a transpose. The report
-saw a hang instead on some processors, and nothing wrong on Arm.
+The prices are broadcast along five axes, and the product's axis is summed. YNNPACK's kernel for
+the fusion crashes while it merges the dimensions of a transpose. The report saw a hang instead on
+some processors, and nothing wrong on Arm.
 """
 
 import os
@@ -33,11 +34,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-
-def log_evidence(weights: jax.Array, table: jax.Array) -> jax.Array:
-    return jnp.log((weights.reshape(weights.shape + (1,) * 5) * table).sum(axis=2))
+PRICED_BY, CUSTOMER_TRAITS = (7, 12, 5), (4, 6, 5, 7, 8)
 
 
-weights = np.ones((10, 4, 6), np.float32)
-table = np.ones(weights.shape + (9,) * 5, np.float32)
-np.testing.assert_allclose(jax.jit(log_evidence)(weights, table), np.log(6), rtol=1e-5)
+@jax.jit
+def revenue(prices: jax.Array, sales: jax.Array) -> jax.Array:
+    for_every_customer = jnp.expand_dims(prices, tuple(range(prices.ndim, sales.ndim)))
+    return jnp.sum(for_every_customer * sales, axis=prices.ndim - 1)
+
+
+random = np.random.default_rng(0)
+prices = random.integers(1, 20, PRICED_BY).astype(np.float32)
+sales = random.integers(0, 4, PRICED_BY + CUSTOMER_TRAITS).astype(np.float32)
+np.testing.assert_array_equal(revenue(prices, sales), np.einsum("rmp,rmp...->rm...", prices, sales))

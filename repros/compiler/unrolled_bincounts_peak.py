@@ -11,7 +11,7 @@
 # needs = ["linux"]
 #
 # [tool.jaxrepro.configs.default]
-# costs = [{ jax = "0.5.1..", kind = "memory", metric = "peak_mb", ratio = 1.6, control = "0.4.38" }]
+# costs = [{ jax = "0.5.1..", kind = "memory", metric = "peak_mb", ratio = 1.8, control = "0.4.38" }]
 #
 # [tool.jaxrepro.configs.memory_scheduler]
 # about = "the schedule that saves memory"
@@ -20,15 +20,14 @@
 # releases = "0.5.1.."
 # otherwise = "nothing to work around here"
 # ///
-"""A joint histogram for each pair of five columns needs one 12 MB array of bin numbers at a time.
+"""A tide is folded at 24 trial periods. Each fold needs one 12 MB array of phases, briefly.
 
-XLA:CPU orders the program for concurrency: it computes all 25 such arrays before it counts the
+XLA:CPU orders the program for concurrency: it computes all 24 such arrays before it counts the
 first, so they cannot share a buffer. Its other scheduler cures it.
 """
 
 import os
 import resource
-from typing import Any
 
 os.environ["JAX_PLATFORMS"] = "cpu"
 os.environ["PJRT_NPROC"] = "2"
@@ -37,21 +36,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-LEVELS = 8
+PERIODS = range(20, 44)
 
 
-def histograms(columns: list[Any]) -> list[Any]:
-    return [
-        jnp.bincount(a.astype(jnp.int32) * LEVELS + b, length=LEVELS**2)
-        for a in columns
-        for b in columns
-    ]
+@jax.jit
+def busiest_phase(high_waters: jax.Array) -> jax.Array:
+    folds = (jnp.bincount(high_waters % period, length=period) for period in PERIODS)
+    return jnp.stack([fold.max() for fold in folds])
 
 
-rng = np.random.default_rng(0)
-columns = [rng.integers(0, LEVELS, 3_000_000, np.uint8) for _ in range(5)]
-counts = jax.block_until_ready(jax.jit(histograms)(columns))
+high_waters = 31 * np.arange(3_000_000, dtype=np.int32) + 5
+peaks = np.asarray(busiest_phase(high_waters))
 peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
-np.testing.assert_array_equal(counts[1], np.bincount(columns[0] * LEVELS + columns[1]))
+assert (PERIODS[peaks.argmax()], peaks.max()) == (31, high_waters.size)
 print(f"METRIC peak_mb={peak_mb:.0f}")

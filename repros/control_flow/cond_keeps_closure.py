@@ -11,28 +11,42 @@
 # operations = ["cond"]
 # tags = ["leak"]
 # needs = ["linux"]
-# costs = [{ jax = "..0.4.30", kind = "memory", metric = "resident_mb", ratio = 1.7, control = "0.4.31" }]
+# costs = [{ jax = "..0.4.30", kind = "memory", metric = "resident_mb", ratio = 2.1, control = "0.4.31" }]
 # ///
-"""Each round makes a 40 MB array, reads it in a branch of an eager cond, and drops it.
+"""A viewer loads one 40 MB map after another, and asks each for a height unless it is off the map.
 
-A cache of traced branches holds their constants strongly, so every array stays.
+The eager cond's branch is a method, which reads the map. A cache of traced branches holds their
+constants strongly, so every map stays.
 """
 
 import gc
 import resource
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-
-def first_entry(value: int) -> float:
-    large = jax.device_put(np.full(10_000_000, value, np.float32))
-    return float(jax.lax.cond(True, lambda: large[0], lambda: jnp.float32(-1)))
+SIDE = 3200
 
 
-for value in range(8):
-    assert first_entry(value) == value
-    gc.collect()
-with open("/proc/self/statm") as sizes:
-    print(f"METRIC resident_mb={int(sizes.read().split()[1]) * resource.getpagesize() / 2**20}")
+class Terrain:
+    def __init__(self, level: int) -> None:
+        self.heights = jax.device_put(np.full((SIDE, SIDE), level, np.float32))
+
+    def on_land(self, place: jax.Array) -> jax.Array:
+        return self.heights[place[0], place[1]]
+
+    def height_at(self, place: jax.Array) -> float:
+        return float(jax.lax.cond(place.max() < SIDE, self.on_land, at_sea, place))
+
+
+def at_sea(place: jax.Array) -> jax.Array:
+    return jnp.float32(0)
+
+
+heights = [Terrain(level).height_at(jnp.array([5, 500 * level])) for level in range(1, 9)]
+assert heights == [1, 2, 3, 4, 5, 6, 0, 0]
+gc.collect()
+pages = int(Path("/proc/self/statm").read_text().split()[1])
+print(f"METRIC resident_mb={pages * resource.getpagesize() / 2**20}")

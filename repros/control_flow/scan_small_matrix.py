@@ -24,12 +24,13 @@
 # about = "compile larger loop bodies as one kernel"
 # role = "workaround"
 # env = { XLA_FLAGS = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=1000000" }
-# releases = "0.9.0..0.11.2"
+# releases = "0.9.0..0.11.0,0.11.2"
 # otherwise = "not needed, or of no use, on this release"
 # ///
-"""A filter updates a small covariance with a few tiny products per step.
+"""A gyroscope's turns are chained into an attitude, which is pulled back to a rotation each step.
 
-The thunk runtime of 0.4.33 dispatches each product on its own, which costs more than computing it.
+That is three tiny products per step. The thunk runtime of 0.4.33 dispatches each on its own, which
+costs more than computing it.
 """
 
 import os
@@ -42,26 +43,27 @@ import jax.numpy as jnp
 import numpy as np
 
 jax.config.update("jax_enable_x64", True)
-STEPS = 20_000
-random = np.random.default_rng(0)
-moves = 0.2 * random.normal(size=(STEPS, 3, 3))
-lefts, rights = 0.1 * random.normal(size=(2, STEPS, 3))
+STEPS = 60_000
 
 
-def update(covariance: jax.Array, step: tuple[jax.Array, ...]) -> tuple[jax.Array, jax.Array]:
-    move, left, right = step
-    scale = jnp.sqrt(5 - left @ covariance @ left)
-    half = covariance @ move.T
-    gain = (right - left @ half) / scale
-    return move @ half + jnp.outer(gain, gain), gain
+@jax.jit
+def track(turns: jax.Array) -> tuple[jax.Array, jax.Array]:
+    def turn(attitude: jax.Array, rotation: jax.Array) -> tuple[jax.Array, jax.Array]:
+        attitude = rotation @ attitude
+        attitude = 1.5 * attitude - 0.5 * attitude @ (attitude.T @ attitude)
+        return attitude, attitude @ jnp.array([0.0, 0.0, -9.81])
+
+    attitude, gravity = jax.lax.scan(turn, jnp.eye(3), turns)
+    return attitude, gravity
 
 
-run_filter = jax.jit(lambda steps: jax.lax.scan(update, jnp.zeros((3, 3)), steps))
-steps = jax.device_put((moves, lefts, rights))
-covariance, gains = map(np.asarray, run_filter(steps))
-np.testing.assert_allclose(gains[0], rights[0] / np.sqrt(5))
-np.testing.assert_allclose(covariance, covariance.T, atol=1e-12, equal_nan=False)
+angle = 2 * np.pi / STEPS
+about_x = [[1, 0, 0], [0, np.cos(angle), -np.sin(angle)], [0, np.sin(angle), np.cos(angle)]]
+turns = jax.device_put(np.tile(about_x, (STEPS, 1, 1)))
+attitude, gravity = track(turns)
+np.testing.assert_allclose(attitude, np.eye(3), atol=1e-9)  # one whole turn
+np.testing.assert_allclose(gravity[STEPS // 2 - 1], [0, 0, 9.81], atol=1e-8)
 seconds = timeit.repeat(
-    lambda: jax.block_until_ready(run_filter(steps)), timer=time.process_time, number=1, repeat=3
+    lambda: jax.block_until_ready(track(turns)), timer=time.process_time, number=1, repeat=3
 )
 print(f"METRIC scan_cpu_s={min(seconds)}")

@@ -10,8 +10,9 @@
 # tags = ["while_loop"]
 # expect = [{ jax = "0.4.29..0.8.0", outcome = "crash", kind = "SIGSEGV" }]
 # ///
-"""The body of a while_loop runs a fori_loop, drops its result and returns a constant.
+"""Overdrawn accounts are written off. An audit runs inside that loop, and nobody reads it.
 
+It takes a while_loop over constants, whose body returns a constant and holds a loop of no use.
 The crash comes before any XLA pass, while the module is converted from MLIR to HLO:
 XlaBuilder::While asks for the shape of a loop computation that is not there. Our guess is that
 simplifying the module left a loop in a form that the converter cannot build. Upgrading cures it.
@@ -21,18 +22,26 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
-from jax import lax
+
+ACCOUNTS = 5
 
 
-def clear(digits: Any) -> Any:
-    lax.fori_loop(0, 4, lambda _, carry: carry, 0)
-    return jnp.zeros_like(digits)
+class Ledger:
+    def __init__(self) -> None:
+        self.limits = jnp.array([0] * ACCOUNTS)
+
+    def is_overdrawn(self, balances: Any) -> Any:
+        return jnp.any(balances != self.limits)
+
+    def write_off(self, balances: Any) -> Any:
+        jax.lax.scan(lambda seen, _: (seen, None), 0, None, length=ACCOUNTS)
+        return jnp.full(ACCOUNTS, 0)
 
 
-def clear_until_zero() -> Any:
-    zero = jnp.array([0, 0, 0])
-    return lax.while_loop(lambda digits: (digits != zero).any(), clear, zero)
+@jax.jit
+def open_books() -> Any:
+    ledger = Ledger()
+    return jax.lax.while_loop(ledger.is_overdrawn, ledger.write_off, ledger.limits)
 
 
-np.testing.assert_array_equal(jax.jit(clear_until_zero)(), [0, 0, 0])
+assert open_books().tolist() == [0] * ACCOUNTS

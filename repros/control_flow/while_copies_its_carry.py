@@ -11,10 +11,11 @@
 # tags = ["in-place"]
 # costs = [{ jax = "0.7.1", kind = "slowdown", metric = "loop_cpu_s", ratio = 15, control = "0.7.0" }]
 # ///
-"""Each step reads an entry at a random index, and writes it to another one.
+"""Each new customer of a restaurant joins the table of a randomly chosen earlier one.
 
-That should happen in place. On 0.7.1 the time grows with the size of the array, as if every step
-copied it, so a loop that fills an array becomes quadratic.
+A step reads one entry of the seating and writes another, which should happen in place. On 0.7.1
+the time grows with the size of the array, as if every step copied it, so a loop that fills an
+array becomes quadratic.
 """
 
 import os
@@ -26,21 +27,26 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-STEPS, SIZE = 4000, 400_000
+FIRST_TABLES, CUSTOMERS, SEATS = 10, 4000, 400_000
 
 
-def copy_entry(state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-    step, entries = state
-    source = jax.random.randint(jax.random.PRNGKey(step), (), 0, 3)
-    return step + 1, entries.at[step].set(entries[source])
+@jax.jit
+def seat_everyone(seating: jax.Array, key: jax.Array) -> jax.Array:
+    def arrive(customer: jax.Array, seating: jax.Array) -> jax.Array:
+        friend = jax.random.randint(jax.random.fold_in(key, customer), (), 0, customer)
+        return seating.at[customer].set(seating[friend])
+
+    full: jax.Array = jax.lax.fori_loop(FIRST_TABLES, CUSTOMERS, arrive, seating)
+    return full
 
 
-fill = jax.jit(
-    lambda entries: jax.lax.while_loop(lambda state: state[0] < STEPS, copy_entry, (0, entries))[1]
-)
-entries = jnp.asarray((np.arange(SIZE) < 3).astype(np.float32))
-assert np.asarray(fill(entries)).sum() == STEPS
+key = jax.random.PRNGKey(0)
+seating = jnp.asarray(np.pad(np.arange(1, FIRST_TABLES + 1), (0, SEATS - FIRST_TABLES)))
+assert np.count_nonzero(np.asarray(seat_everyone(seating, key))) == CUSTOMERS
 seconds = timeit.repeat(
-    lambda: jax.block_until_ready(fill(entries)), timer=time.process_time, number=1, repeat=2
+    lambda: seat_everyone(seating, key).block_until_ready(),
+    timer=time.process_time,
+    number=1,
+    repeat=2,
 )
 print(f"METRIC loop_cpu_s={min(seconds)}")

@@ -11,7 +11,7 @@
 # tags = ["thunks"]
 #
 # [tool.jaxrepro.configs.default]
-# costs = [{ jax = "0.4.33..0.5.2", kind = "slowdown", metric = "loop_cpu_s", ratio = 8, control = "0.4.31" }]
+# costs = [{ jax = "0.4.33..0.5.2", kind = "slowdown", metric = "loop_cpu_s", ratio = 4, control = "0.4.31" }]
 #
 # [tool.jaxrepro.configs.old_runtime]
 # about = "the runtime from before thunks"
@@ -20,37 +20,43 @@
 # releases = "0.4.33..0.5.2"
 # otherwise = "not needed, or of no use, on this release"
 # ///
-"""The thunk runtime of 0.4.33 runs each operation of a loop body as a task of its own.
+"""A linked list is followed to its end, to count its nodes: one lookup and one addition a step.
 
-With a body this small, scheduling them is nearly all of the time. The runtime before it compiled
-the whole loop into one function.
+The thunk runtime of 0.4.33 runs each operation of a loop body as a task of its own. With a body
+this small, scheduling them is nearly all of the time. The runtime before it compiled the whole
+loop into one function.
 """
 
 import os
 import time
 import timeit
+from typing import NamedTuple
 
 os.environ["JAX_PLATFORMS"] = "cpu"
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-STEPS = 200_000
+NODES, END = 1_000_000, -1
 
 
-def running_maximum(table: jax.Array) -> jax.Array:
-    def advance(state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        position, highest = state
-        return position + 1, jnp.maximum(highest, table[position])
-
-    start = (jnp.int32(0), jnp.int32(0))
-    return jax.lax.while_loop(lambda state: state[1] < STEPS - 1, advance, start)[0]
+class Cursor(NamedTuple):
+    node: jax.Array
+    visited: jax.Array
 
 
-walk = jax.jit(running_maximum)
-table = jnp.asarray(np.arange(STEPS, dtype=np.int32))
-assert int(walk(table)) == STEPS
+@jax.jit
+def length(successors: jax.Array) -> jax.Array:
+    return jax.lax.while_loop(
+        lambda cursor: cursor.node != END,
+        lambda cursor: Cursor(successors[cursor.node], cursor.visited + 1),
+        Cursor(jnp.int32(0), jnp.int32(0)),
+    ).visited
+
+
+successors = jnp.asarray(np.append(np.arange(1, NODES), END).astype(np.int32))
+assert int(length(successors)) == NODES
 seconds = timeit.repeat(
-    lambda: jax.block_until_ready(walk(table)), timer=time.process_time, number=1, repeat=3
+    lambda: length(successors).block_until_ready(), timer=time.process_time, number=1, repeat=3
 )
 print(f"METRIC loop_cpu_s={min(seconds)}")

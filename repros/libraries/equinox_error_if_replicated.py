@@ -18,7 +18,7 @@
 # releases = "..0.4.25,0.4.27.."
 # otherwise = "the equinox of this date loses the message of any failed check"
 # ///
-"""A failed equinox.error_if should raise, but hangs if its input is replicated over a mesh.
+"""A thermostat checks its setting with equinox.error_if. On two devices, a bad one hangs it.
 
 The check raises from a pure_callback. That runs on the first device only, and an all-reduce then
 hands its result to the others. The exception ends the first device's program before the all-reduce,
@@ -27,23 +27,29 @@ and nothing tells the second, which waits there. Recent releases abort the proce
 
 import os
 import sys
+import unittest
 
 os.environ["JAX_PLATFORMS"] = "cpu"
-os.environ["XLA_FLAGS"] = (
-    os.environ.get("XLA_FLAGS", "") + " --xla_force_host_platform_device_count=2"
-)
+os.environ["XLA_FLAGS"] = os.getenv("XLA_FLAGS", "") + " --xla_force_host_platform_device_count=2"
 import equinox
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-devices = jax.devices()[: 1 if "--one-device" in sys.argv else 2]
-everywhere = NamedSharding(Mesh(np.array(devices), ("x",)), PartitionSpec())
-variance = jax.device_put(np.float32(-1), everywhere)
 
-complaint = ""
-try:
-    equinox.error_if(variance, variance < 0, "negative variance").block_until_ready()
-except (RuntimeError, ValueError) as error:  # the type depends on both libraries' releases
-    complaint = str(error)
-assert "negative variance" in complaint, complaint
+class Thermostat(equinox.Module):
+    setting: jax.Array
+
+    def heating(self, rooms: jax.Array) -> jax.Array:
+        setting = equinox.error_if(self.setting, self.setting > 30, "set too hot")
+        wanted: jax.Array = setting - rooms
+        return wanted
+
+
+house = Mesh(np.array(jax.devices()[: 1 if "--one-device" in sys.argv else 2]), ("floor",))
+rooms = jax.device_put(np.array([18.0, 19, 21, 17]), NamedSharding(house, PartitionSpec("floor")))
+thermostat = jax.device_put(Thermostat(np.float32(85)), NamedSharding(house, PartitionSpec()))
+
+# The exception's type depends on both libraries' releases.
+with unittest.TestCase().assertRaisesRegex((RuntimeError, ValueError), "set too hot"):
+    jax.block_until_ready(thermostat.heating(rooms))

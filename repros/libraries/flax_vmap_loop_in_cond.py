@@ -13,12 +13,12 @@
 # otherwise = "the flax of this date has no nnx.fori_loop"
 # expect = [{ jax = "0.4.36..0.6.0", outcome = "error", kind = "ValueError" }]
 # ///
-"""nnx.vmap refuses a shared layer that is applied in an nnx.fori_loop inside an nnx.cond.
+"""Savers share one interest rate. Those who stay are paid for three years, in a loop in a cond.
 
 nnx passes a module's state in and out of every transform, in case it changes. JAX's scan returned
 a carry that it never wrote as a new value, so cond could not see that both branches give back the
-same weights, and vmap selected between them per example. Batched weights then break the promise
-of in_axes=None, and the ValueError that says so is the bug. The fix makes such a carry a constant.
+same rate, and vmap selected between them per saver. A batched rate then breaks the promise of
+in_axes=None, and the ValueError that says so is the bug. The fix makes such a carry a constant.
 """
 
 import sys
@@ -36,21 +36,27 @@ if not hasattr(nnx, "fori_loop"):
     print("the flax of this date has no nnx.fori_loop")
     sys.exit(77)
 
-
-def apply_twice(layer: Any, x: Any) -> Any:
-    def step(_: Any, carry: Any) -> Any:
-        return carry[0], carry[0](carry[1])
-
-    return nnx.fori_loop(0, 2, step, (layer, x))[1]
+YEARS = 3
 
 
-def refine_if(layer: Any, x: Any, wanted: Any) -> Any:
-    return nnx.cond(wanted, apply_twice, lambda _, unchanged: unchanged, layer, x)
+class Bank(nnx.Module):
+    def __init__(self, rate: float) -> None:
+        self.rate = nnx.Param(jnp.float32(rate))
+
+    def pay_out(self, balance: Any) -> Any:
+        return balance - 1
+
+    def compound(self, balance: Any) -> Any:
+        def one_year(_: Any, account: dict[str, Any]) -> dict[str, Any]:
+            return account | {"balance": account["balance"] * (1 + account["bank"].rate.value)}
+
+        return nnx.fori_loop(0, YEARS, one_year, {"bank": self, "balance": balance})["balance"]
 
 
-doubling = nnx.Linear(
-    2, 2, kernel_init=lambda _, shape, dtype: 2 * jnp.eye(*shape, dtype=dtype), rngs=nnx.Rngs(0)
-)
-batch = jnp.arange(6.0).reshape(3, 2)
-refined = nnx.vmap(refine_if, in_axes=(None, 0, 0))(doubling, batch, jnp.array([True, False, True]))
-np.testing.assert_array_equal(refined, [[0, 4], [2, 3], [16, 20]])
+@nnx.vmap(in_axes=(0, 0, None))
+def settle(balance: Any, years_stayed: Any, bank: Bank) -> Any:
+    return nnx.cond(years_stayed < YEARS, Bank.pay_out, Bank.compound, bank, balance)
+
+
+settled = settle(jnp.array([8.0, 80.0, 16.0, 5.0]), jnp.array([3, 1, 9, 0]), Bank(0.5))
+np.testing.assert_array_equal(settled, [27, 79, 54, 4])

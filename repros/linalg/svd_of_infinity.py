@@ -19,10 +19,11 @@
 # role = "workaround"
 # args = ["--values-only"]
 # ///
-"""LAPACK's gesdd scales the infinity into a NaN, on which its QR iteration loops forever.
+"""A network's conductances are split into modes. One resistance is zero, so one entry is infinite.
 
-The report is numpy's, which now refuses such input. JAX calls the same routine in scipy's LAPACK;
-we know of no report to JAX. Without singular vectors LAPACK takes another path, which ends.
+LAPACK's gesdd scales the infinity into a NaN, on which its QR iteration loops forever. The report
+is numpy's, which now refuses such input. JAX calls the same routine in scipy's LAPACK; we know of
+no report to JAX. Without singular vectors LAPACK takes another path, which ends.
 """
 
 import os
@@ -32,10 +33,8 @@ os.environ["JAX_PLATFORMS"] = "cpu"
 import jax.numpy as jnp
 import numpy as np
 
-matrix = np.ones((3, 3), np.float32)
-matrix[0, 0] = np.inf
-if "--values-only" in sys.argv:
-    values = jnp.linalg.svd(matrix, compute_uv=False)
-else:
-    _, values, _ = jnp.linalg.svd(matrix)
-assert not np.isfinite(np.asarray(values)).all()
+ohms = jnp.array([[0.0, 4, 10, 5], [4, 2, 8, 20], [10, 8, 1, 2], [5, 20, 2, 4]])
+matrix = 1 / ohms
+modes = jnp.linalg.svd(matrix, compute_uv="--values-only" not in sys.argv)
+strengths = modes if "--values-only" in sys.argv else modes[1]
+assert not np.isfinite(np.asarray(strengths)).all()

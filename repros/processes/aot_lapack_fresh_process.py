@@ -20,40 +20,45 @@
 # releases = "0.4.24.."
 # otherwise = "not needed, or of no use, on this release"
 # ///
-"""One process compiles and saves a matrix inverse. A second one loads it, calls it, and dies.
+"""A build step compiles a Cholesky factorisation. The server that it starts loads it, and dies.
 
-jaxlib looks up LAPACK's routines when a call to one is first lowered. The second process never
-lowers one, so the executable calls a null pointer.
+jaxlib looks up LAPACK's routines when a call to one is first lowered. The server never lowers one,
+so the executable calls a null pointer.
 """
 
+import base64
 import os
 import pickle
 import sys
-import tempfile
 
 os.environ["JAX_PLATFORMS"] = "cpu"
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.experimental.serialize_executable import deserialize_and_load, serialize
+from jax.experimental import serialize_executable
 
-matrix = 2 * np.eye(4, dtype=np.float32)
+factor = np.array([[2, 0, 0], [1, 3, 0], [-1, 2, 4]], np.float32)
+matrix = factor @ factor.T
 
-if "SAVED_EXECUTABLE" not in os.environ:
-    compiled = jax.jit(jnp.linalg.inv).lower(matrix).compile()
+
+def build() -> bytes:
+    compiled = jax.jit(jnp.linalg.cholesky).lower(matrix).compile()
     try:
-        parts = serialize(compiled)
+        return pickle.dumps(serialize_executable.serialize(compiled))
     except RuntimeError as error:
         print(f"this release cannot save CPU executables: {error}")
         sys.exit(77)
-    with tempfile.NamedTemporaryFile(delete=False) as saved:
-        pickle.dump(parts, saved)
-    os.environ["SAVED_EXECUTABLE"] = saved.name
-    os.execv(sys.executable, [sys.executable, *sys.argv])
 
-with open(os.environ["SAVED_EXECUTABLE"], "rb") as file:
-    parts = pickle.load(file)
-os.unlink(file.name)
-if "--lower-first" in sys.argv:
-    jax.jit(jnp.linalg.inv).lower(matrix)
-np.testing.assert_allclose(deserialize_and_load(*parts)(matrix), np.eye(4) / 2)
+
+def serve(package: bytes) -> None:
+    if "--lower-first" in sys.argv:
+        jax.jit(jnp.linalg.inv).lower(matrix)
+    factorise = serialize_executable.deserialize_and_load(*pickle.loads(package))
+    np.testing.assert_allclose(factorise(matrix), factor, atol=1e-6)
+
+
+if "--package" in sys.argv:
+    serve(base64.b64decode(sys.argv[-1]))
+else:
+    package = base64.b64encode(build()).decode()
+    os.execv(sys.executable, [sys.executable, *sys.argv, "--package", package])

@@ -9,33 +9,39 @@
 # tags = ["pytree"]
 # expect = [{ jax = "0.4.27..0.4.31", outcome = "crash", kind = "SIGSEGV" }]
 # ///
-"""A treedef is taken apart, put together again, and printed.
+"""A model's structure is copied node by node, as a tool that edits treedefs would, and logged.
 
 register_dataclass makes a node of a special, faster kind. Rebuilding does not seem to know that
 kind, and leaves a node that cannot be printed. register_pytree_node is not affected.
 """
 
-import dataclasses
 import sys
+from dataclasses import dataclass
+from typing import Any
 
 from jax import tree_util
 
-if not hasattr(tree_util, "register_dataclass"):
-    print("needs jax.tree_util.register_dataclass")
+build_node: Any = getattr(tree_util.PyTreeDef, "from_node_data_and_children", None) or getattr(
+    tree_util.PyTreeDef, "make_from_node_data_and_children", None
+)
+if build_node is None or not hasattr(tree_util, "register_dataclass"):
+    print("needs register_dataclass, and a way to build a treedef from its parts")
     sys.exit(77)
 
 
-@dataclasses.dataclass
-class Layer:
-    weight: float
-    name: str
+@dataclass
+class Spring:
+    stiffness: float
+    rest_length: float
+    material: str
 
 
-tree_util.register_dataclass(Layer, data_fields=["weight"], meta_fields=["name"])
-tree = tree_util.tree_structure(Layer(0.5, "dense"))
-methods = [name for name in dir(tree) if name.endswith("from_node_data_and_children")]
-if not methods:
-    print("this release cannot rebuild a treedef from its parts")
-    sys.exit(77)
-rebuilt = getattr(tree, methods[0])(tree_util.default_registry, tree.node_data(), tree.children())
-assert repr(rebuilt) == repr(tree)
+def copied(structure: Any) -> Any:
+    children = [copied(child) for child in structure.children()]
+    return build_node(tree_util.default_registry, structure.node_data(), children)
+
+
+tree_util.register_dataclass(Spring, ["stiffness", "rest_length"], ["material"])
+bridge = {"deck": [Spring(9.0, 1.0, "steel"), Spring(4.0, 2.0, "rope")], "load": 70.0}
+structure = tree_util.tree_structure(bridge)
+assert f"{copied(structure)}" == f"{structure}"

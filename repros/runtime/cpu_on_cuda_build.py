@@ -38,6 +38,10 @@ The report's segfault came from constants placed on the default backend, the GPU
 jax 0.1.43, long before any release that installs, so it cannot show here. What does show, with no
 GPU visible, is the related report: `jax_platform_name` still starts every backend, and old
 releases raise when CUDA's does not start.
+
+Only the `gpu` configuration has a complete CUDA build. The others leave out gigabytes of libraries,
+so their plugin cannot load cuDNN, cuBLAS and the like. From 0.6.1 on jax then gives the plugin up
+as it starts, and a pass shows only that the CPU works beside a plugin that failed to load.
 """
 
 import os

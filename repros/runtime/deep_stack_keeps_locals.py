@@ -3,6 +3,7 @@
 #
 # [tool.jaxrepro]
 # title = "Calling JAX from over 512 frames deep leaks the callers' locals"
+# url = "https://github.com/jax-ml/jax/issues/30930"
 # fix = "https://github.com/jax-ml/jax/commit/a56a38ba8922bdf3bc890671e220cf195b168b0a"
 # standing = "reproduced"
 # cause = "jax"
@@ -16,7 +17,6 @@ jaxlib records a traceback for each traced operation, and stops after 512 frames
 there, it kept its reference to the next frame. That frame, its callers and all their locals
 could then never be freed, not even by the garbage collector. The recursion here stands for
 nested modules and transformations, each of which adds several frames.
-We know of no report, only of the fix.
 """
 
 import gc

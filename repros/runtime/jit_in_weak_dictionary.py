@@ -10,30 +10,39 @@
 # tags = ["jit", "gc"]
 # expect = [{ jax = "0.7.0", outcome = "crash", kind = ["SIGSEGV", "SIGABRT"] }]
 # ///
-"""A WeakKeyDictionary maps an object to a jitted function, which takes it as a static argument.
+"""A decorator jits a method once for each instance, and remembers it under a weak key.
 
-JAX's caches then keep the key alive, and the dictionary keeps the function alive. The process dies
-when that knot is undone, at the latest on exit. Our guess is that dropping a cache entry frees the
-key, whose weak reference frees the function, which re-enters the cache that is being emptied.
-Equinox met this in ordinary use. Upgrading cures it.
+The instance is also the static argument. JAX's caches then keep the key alive, and the dictionary
+keeps the function alive. The process dies when that knot is undone, at the latest on exit. Our
+guess is that dropping a cache entry frees the key, whose weak reference frees the function, which
+re-enters the cache that is being emptied. Equinox met this in ordinary use. Upgrading cures it.
 """
 
-import weakref
+from collections.abc import Callable
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import jax
 
-compiled: Any = weakref.WeakKeyDictionary()
+
+def jit_for_each_instance(method: Callable[..., Any]) -> Callable[..., Any]:
+    jitted: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
+
+    def call(self: Any, *args: Any) -> Any:
+        if self not in jitted:
+            jitted[self] = jax.jit(lambda *everything: method(*everything), static_argnums=0)
+        return jitted[self](self, *args)
+
+    return call
 
 
-class Settings:
-    gain = 3
+class Currency:
+    def __init__(self, rate: int) -> None:
+        self.rate = rate
+
+    @jit_for_each_instance
+    def convert(self, amount: Any) -> Any:
+        return self.rate * amount
 
 
-def run_once() -> int:
-    settings = Settings()
-    compiled[settings] = jax.jit(lambda static: static.gain, static_argnums=0)
-    return int(compiled[settings](settings))
-
-
-assert run_once() == 3
+assert [int(Currency(rate).convert(10)) for rate in (2, 7)] == [20, 70]

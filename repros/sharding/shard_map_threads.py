@@ -31,6 +31,13 @@
 # timeout = 900
 # cores = 2
 #
+# [tool.jaxrepro.configs.soak_one_process]
+# about = "ten minutes on large arrays, in one process"
+# tags = ["slow"]
+# args = ["--side", "2048", "--seconds", "600"]
+# timeout = 900
+# cores = 2
+#
 # [tool.jaxrepro.configs.gpu]
 # about = "on two or more real GPUs, at the report's size"
 # needs = ["gpu"]
