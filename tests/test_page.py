@@ -61,6 +61,8 @@ def test_the_matrix(site, width):
         assert newest.bounding_box()["x"] < width - 100 and fits_its_width(page)
         signs = page.locator(".legend .mark").all_inner_texts()
         assert len(set(signs)) == len(signs) > 10 and all(signs)
+        while page.locator("#more").count():
+            page.locator("#more").click()
         expect(cell(page, "while_copies_its_carry default", "0.7.1")).to_have_text("S")
         expect(cell(page, "small_loops default", "0.4.33")).to_have_text("S")
         expect(cell(page, "small_loops default", "0.4.31")).to_have_text("✓")
