@@ -86,7 +86,8 @@ def test_check_and_unknown_releases(jaxrepro, asv):
 
 def test_the_committed_history_publishes_and_previews_offline(jaxrepro, asv):
     shutil.copytree(HISTORY, jaxrepro.results)
-    assert re.search(r"\+ .*small_loops.track_while_s", asv("compare", "0.4.31", "0.4.33"))
+    compared = asv("compare", "-m", machine_of("small_loops"), "0.4.31", "0.4.33")
+    assert re.search(r"\+ .*small_loops.track_while_s", compared)
     asv("publish")
     server = jaxrepro.start("preview", program="asv", env={"PYTHONUNBUFFERED": "1"})
     try:
@@ -106,10 +107,13 @@ def test_the_committed_history_publishes_and_previews_offline(jaxrepro, asv):
     check_that_the_site_can_be_read(jaxrepro)  # here, since publishing takes long
 
 
+def machine_of(script):
+    return max(HISTORY.rglob(f"{script}.jsonl"), key=lambda file: file.stat().st_size).parent.name
+
+
 def choose_the_machine_of(page, script):
     """asv lists one machine at a time."""
-    file = max(HISTORY.rglob(f"{script}.jsonl"), key=lambda file: file.stat().st_size)
-    page.locator("#summarylist-navigation").get_by_text(file.parent.name).click()
+    page.locator("#summarylist-navigation").get_by_text(machine_of(script)).click()
 
 
 def check_that_the_site_can_be_read(jaxrepro):
