@@ -7,6 +7,8 @@
 # standing = "reproduced"
 # cause = "jax"
 # tags = ["int4"]
+# releases = "..0.4.19,0.4.36.."
+# otherwise = "the XLA of this release refuses to multiply int4 arrays"
 # expect = [{ jax = "..0.4.19", outcome = "crash", kind = ["SIGABRT", "SIGSEGV"] }]
 # ///
 """A four-bit codebook is scored against four-bit queries, and both are made inside the jit.

@@ -38,9 +38,17 @@ def _ends_for(control: Config, bad: Sequence[Build]) -> list[Build]:
     return [end for each in holding for end in (each[:1] + each[1:][-1:])]
 
 
+def _without_gaps(case: Config, releases: Sequence[Build]) -> list[Build]:
+    """Where a case is skipped for a while, the release beyond that is the neighbour."""
+    runs = [place for place, release in enumerate(releases) if case.applies_to(release.version)]
+    gaps = set(range(runs[0], runs[-1])) - set(runs) if runs else set()
+    return [release for place, release in enumerate(releases) if place not in gaps]
+
+
 def _outcome_checks(
     case: Config, controls: Sequence[Config], releases: Sequence[Build]
 ) -> Iterator[Check]:
+    releases = _without_gaps(case, releases)
     for release, why, bad in _edges(releases, lambda r: tuple(case.expectations(r.version))):
         yield OutcomeCheck(case, release, why, stated_rate(case, bad.version))
     failing = [release for release in releases if case.expectations(release.version)]

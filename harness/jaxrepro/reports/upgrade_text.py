@@ -86,7 +86,8 @@ def cause_lines(case: Case, found: Findings) -> Iterator[str]:
         yield "No computation was seen to be slower, so the time goes into calling it."
     if found.site and (line := users_line(case)):
         yield f"{line['file']}:{line['line']}"
-        yield f"    {line.get('source', '')}"
+        if source := line.get("source"):
+            yield f"    {source}"
     if found.computation:
         yield "It is the first line whose result differs while its inputs agree:"
         yield from _both(found, found.computation.shown)
