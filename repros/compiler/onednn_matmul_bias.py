@@ -16,7 +16,7 @@
 
 XLA fuses the large matmul, the scaling and both additions into one oneDNN call, which applies the
 row of offsets wrongly. On 0.4.28 every channel gets the first offset, with or without the scaling.
-Small matrices do not go to oneDNN. It shows with AVX2 as with AVX-512.
+Small matrices do not go to oneDNN. This script has run only with AVX-512.
 """
 
 import os

@@ -29,7 +29,7 @@
 # ///
 """A gyroscope's turns are chained into an attitude, which is pulled back to a rotation each step.
 
-That is three tiny products per step. The thunk runtime of 0.4.33 dispatches each on its own, which
+That is four tiny products per step. The thunk runtime of 0.4.33 dispatches each on its own, which
 costs more than computing it.
 """
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 SMALLEST_RATIO = 1.25  # that a search looks for unasked
 RATIO_WITHOUT_SPREAD = 3.0  # with single samples, only a change this large is sure
 BORROWED_DEGREES = 12
-_AMPLE_DEGREES = 120  # more would take time, and narrow an interval by 2% at most
+_AMPLE_DEGREES = 120  # more would take time, and narrow an interval by only about 2%
 
 
 def t_coverage(t: float, degrees: int) -> float:
