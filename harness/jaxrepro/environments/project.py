@@ -109,8 +109,8 @@ def _read_wheel(typed: str, wheel: Path, extras: set[str], python: str) -> Proje
     content = digest(files)
     kept = paths.cache_dir() / "projects" / content / wheel.name
     if not kept.exists():
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        Path(shutil.copy(wheel, kept.with_suffix(f".{os.getpid()}"))).replace(kept)
+        with paths.replacing(kept) as partial:
+            shutil.copy(wheel, partial)
     return Project(
         typed,
         name,
