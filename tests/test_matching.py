@@ -10,7 +10,7 @@ from jaxrepro.releases.table import load_table
 from jaxrepro.search.axes.workarounds import catalogue
 from jaxrepro.triage.diagnosis import diagnose
 from jaxrepro.triage.known import known_bugs, stored_failures
-from jaxrepro.triage.profile import Profile, narrowed, silent_matches
+from jaxrepro.triage.profile import Profile, narrowed, own_match, silent_matches
 
 CORPUS = load_corpus()
 NATIVE = [(target, scene) for target, scene in stored_failures(CORPUS) if scene.native]
@@ -66,6 +66,16 @@ def test_a_silent_match_takes_the_operation_the_symptom_and_the_releases(changed
     profile = Profile("wrong result", "0.4.36", "x = jnp.pad(x, 1)", seen, has_an_edge=True)
     assert [match.target.name for match in silent_matches(profile, CORPUS)] == ["pad_corners"]
     assert silent_matches(replace(profile, **changed), CORPUS) == []
+
+
+def test_a_reproducer_is_known_where_it_does_what_it_states():
+    (target,) = (each for each in CORPUS if each.name == "pad_corners")
+    stated, surprising = (
+        Profile("wrong result", jax, "", {jax: True}, has_an_edge=False)
+        for jax in ("0.4.36", "0.4.35")
+    )
+    assert [match.target for match in own_match(stated, target)] == [target]
+    assert own_match(surprising, target) == []
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from conftest import HERE, KNOWS_RELEASE
+from conftest import HERE, KNOWS_RELEASE, ROOT
 from jaxrepro.runner.scrub import Scrubber
 from jaxrepro.runner.secrets import is_secret
 from planted_secrets import leaks, text_of, write_everything
@@ -92,3 +92,11 @@ def test_a_reproducer_is_not_made_from_what_holds_a_secret(jaxrepro):
     script = jaxrepro.script('"""It fails."""', "plain.py")
     assert "holds a secret" in jaxrepro("new", script, *flags, status=2).stderr
     assert not list(jaxrepro.folder.glob("corpus/*"))
+
+
+@pytest.mark.parametrize("shown", ["<checkout>/tests/conftest.py", "repros/arrays/pad_corners.py"])
+def test_a_labelled_path_leads_back_to_its_file(tmp_path, monkeypatch, shown):
+    monkeypatch.chdir(tmp_path)
+    scrub, path = Scrubber(), str(ROOT / shown.removeprefix("<checkout>/"))
+    assert (scrub.text(path), scrub.path_behind(shown)) == (shown, path)
+    assert scrub.path_behind("train.py") == "train.py"

@@ -47,10 +47,16 @@ def test_both_sides_of_each_edge_and_the_workaround_run(jaxrepro):
     ]
 
 
-def test_the_neighbour_lies_beyond_releases_that_are_left_out(jaxrepro):
-    toml = f'{wrong_on("0.4.33")}\nreleases = "..0.4.33,0.4.35.."\notherwise = "refused"'
-    found = verify(jaxrepro, toml, WRONG_ON_TWO, 0)
-    assert [check["jax"] for check in found["checks"]] == ["0.4.31", "0.4.33", "0.4.35"]
+@pytest.mark.parametrize(
+    ("claim", "body", "tried"),
+    [
+        (wrong_on("0.4.33"), WRONG_ON_TWO, ["0.4.31", "0.4.33", "0.4.35"]),
+        (slow_on("0.4.33", 3), SLOW_ON_TWO, ["0.4.33", "0.4.35"]),
+    ],
+)
+def test_the_neighbour_lies_beyond_releases_that_are_left_out(jaxrepro, claim, body, tried):
+    toml = f'{claim}\nreleases = "..0.4.33,0.4.35.."\notherwise = "refused"'
+    assert [check["jax"] for check in verify(jaxrepro, toml, body, 0)["checks"]] == tried
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,6 @@ def _without_gaps(case: Config, releases: Sequence[Build]) -> list[Build]:
 def _outcome_checks(
     case: Config, controls: Sequence[Config], releases: Sequence[Build]
 ) -> Iterator[Check]:
-    releases = _without_gaps(case, releases)
     for release, why, bad in _edges(releases, lambda r: tuple(case.expectations(r.version))):
         yield OutcomeCheck(case, release, why, stated_rate(case, bad.version))
     failing = [release for release in releases if case.expectations(release.version)]
@@ -90,7 +89,8 @@ def checks_for(target: Target, configs: Sequence[Config], releases: Sequence[Bui
         return [OutcomeCheck(configs[0], releases[-1], "newest release")]
     checks: list[Check] = []
     for case in cases:
-        checks += _outcome_checks(case, controls, releases)
+        runnable = _without_gaps(case, releases)
+        checks += _outcome_checks(case, controls, runnable)
         for cost in case.costs:
-            checks += _cost_checks(case, cost, controls, releases)
+            checks += _cost_checks(case, cost, controls, runnable)
     return checks

@@ -72,8 +72,8 @@ def symptom_lines(found: Findings) -> Iterator[str]:
 def users_line(case: Case) -> Frame | None:
     """The one line to look at first."""
     if case.upgrade and case.upgrade.site:
-        file, line = case.upgrade.site
-        return tidy_frame(Frame(file=file, line=line, function=""), Scrubber())
+        (file, line), scrub = case.upgrade.site, Scrubber()
+        return tidy_frame(Frame(file=scrub.path_behind(file), line=line, function=""), scrub)
     return next(users_lines(case.scene, case.diagnosis), None) if case.scene else None
 
 

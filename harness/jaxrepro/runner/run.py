@@ -9,7 +9,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from jaxrepro import paths
 from jaxrepro.cores import claim_machine
 from jaxrepro.endings import Kind, Outcome
 from jaxrepro.environments.cache import lease
@@ -144,11 +143,7 @@ def _run_in(
     folder_labels = {environment.prefix: "<env>"} if environment.managed else {}
     if users_folder := launch.private.path if launch.private else job.folder:
         folder_labels[users_folder] = "."
-    folder_labels |= {
-        scratch: "<tmp>",
-        paths.corpus_dir(): "repros",
-        paths.timings_dir(): "timings",
-    }
+    folder_labels[scratch] = "<tmp>"
     scrub = scrubber_for(job, folder_labels)
     record = _judged(job, environment, remains, variables, scrub)
     record["started"] = started

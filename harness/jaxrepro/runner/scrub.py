@@ -58,6 +58,7 @@ class Scrubber:
         if root := paths.checkout():
             labels.setdefault(root, "<checkout>")
         labels |= dict(folder_labels or {}) | {Path(home): "~" for home in homes}
+        labels |= {paths.corpus_dir(): "repros", paths.timings_dir(): "timings"}
         self._folders = {
             form: label
             for folder, label in labels.items()
@@ -87,6 +88,12 @@ class Scrubber:
         text = hide_recognised(self._secret.sub(HIDDEN, printable(text)))
         text = self._folder.sub(lambda match: self._folders[match[1]], text)
         return self._name.sub(lambda match: self._names[match[1]], text)
+
+    def path_behind(self, shown: str) -> str:
+        """The path on this machine that `text` gave a folder's label."""
+        label, _, rest = shown.partition("/")
+        folders = (folder for folder, each in self._folders.items() if each == label)
+        return next(filter(os.path.exists, (f"{folder}/{rest}" for folder in folders)), shown)
 
     def words(self, words: Iterable[str], *, to_run_again: bool = False) -> list[str]:
         """A command line, in which a secret of any length follows its flag or its name."""

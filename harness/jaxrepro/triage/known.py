@@ -99,7 +99,10 @@ def _fixed_in(target: Target, jax: str | None) -> str | None:
 
 
 def stored_failures(corpus: Iterable[Target]) -> list[tuple[Target, Scene]]:
-    """Those that the reproducers state, from the project's reference results."""
+    """Those that the reproducers state, from the project's reference results.
+
+    Runs of a script's earlier forms count too, since they show the same bug by another way in.
+    """
     by_name = {target.name: target for target in corpus}
     found = []
     for record in Store(paths.reference_results_dir()).history.records(by_name):

@@ -74,6 +74,14 @@ def narrowed(matches: Sequence[Match], profile: Profile) -> list[Match]:
     return sorted(judged, key=lambda match: not match.fits)
 
 
+def own_match(profile: Profile, target: Target) -> list[Match]:
+    """A reproducer that does what it states needs no edge and no cure to be known."""
+    facts = target.facts
+    if target.is_ours and facts.category == profile.category and profile.agrees_with(facts):
+        return [replace(Match.of(target, profile.jax, 1, "the script itself"), fits=True)]
+    return []
+
+
 def silent_matches(profile: Profile, corpus: Iterable[Target]) -> list[Match]:
     """Best first. It takes the operations, no release that disagrees, and an edge or a cure."""
     matches = []

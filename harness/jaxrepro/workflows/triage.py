@@ -28,7 +28,7 @@ from jaxrepro.triage.failure import (
     workarounds_for_failure,
 )
 from jaxrepro.triage.known import known_bugs
-from jaxrepro.triage.profile import SILENT, Profile, narrowed, silent_matches
+from jaxrepro.triage.profile import SILENT, Profile, narrowed, own_match, silent_matches
 from jaxrepro.triage.side_by_side import search_side_by_side
 from jaxrepro.upgrade import symptom
 from jaxrepro.upgrade.findings import Findings, Symptom
@@ -95,7 +95,8 @@ class _Triage:
             case.known = narrowed(case.known, profile)
             self.announce(case, "family")
         else:
-            case.known = silent_matches(profile, load_corpus())
+            itself = own_match(profile, self.request.target)
+            case.known = itself or silent_matches(profile, load_corpus())
             if profile.category in SILENT:
                 self.announce(case, "known")
 
