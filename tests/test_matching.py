@@ -1,6 +1,7 @@
 """Diagnoses and matches, on the native stacks that real failures left in the committed results."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 
@@ -8,12 +9,21 @@ from jaxrepro.corpus.source import split_off_block
 from jaxrepro.corpus.targets import load_corpus
 from jaxrepro.releases.table import load_table
 from jaxrepro.search.axes.workarounds import catalogue
+from jaxrepro.triage.case import Case
 from jaxrepro.triage.diagnosis import diagnose
 from jaxrepro.triage.known import known_bugs, stored_failures
-from jaxrepro.triage.profile import Profile, narrowed, own_match, silent_matches
+from jaxrepro.triage.profile import (
+    SILENT,
+    Profile,
+    narrowed,
+    own_match,
+    silent_matches,
+    spinning_matches,
+)
 
 CORPUS = load_corpus()
-NATIVE = [(target, scene) for target, scene in stored_failures(CORPUS) if scene.native]
+FAILURES = stored_failures(CORPUS)
+NATIVE = [(target, scene) for target, scene in FAILURES if scene.native]
 FAMILIES = {target.name: target.facts.family or target.name for target in CORPUS}
 VERSIONS = [release.version for release in load_table().releases]
 
@@ -40,15 +50,18 @@ def profile_of(target):
     cures = [w for w in catalogue() if any(map(w.is_used_by, target.facts.configs[1:]))]
     code = split_off_block(target.source)[1] + " ".join(target.facts.operations)
     newest = [version for version in VERSIONS if is_bad[version]][-1]
-    has_an_edge = len(set(is_bad.values())) > 1
-    return Profile(target.facts.category, newest, code, is_bad, has_an_edge, cures)
+    edges = sum(one != other for one, other in pairwise(is_bad.values()))
+    return Profile(target.facts.category, newest, code, is_bad, edges, cures)
 
 
-@pytest.mark.parametrize("target", [t for t in CORPUS if t.facts.operations], ids=lambda t: t.name)
+@pytest.mark.parametrize(
+    "target", [t for t in CORPUS if t.facts.category in SILENT], ids=lambda t: t.name
+)
 def test_a_silent_bug_matches_its_own_family_only(target):
     profile = profile_of(target)
     families = {match.family for match in silent_matches(profile, CORPUS)}
-    assert families == ({FAMILIES[target.name]} if profile.has_an_edge or profile.cures else set())
+    signs = bool(target.facts.operations) + profile.edges + bool(profile.cures)
+    assert families == ({FAMILIES[target.name]} if signs >= 2 else set())
 
 
 @pytest.mark.parametrize(
@@ -58,21 +71,40 @@ def test_a_silent_bug_matches_its_own_family_only(target):
         {"category": "slowdown"},
         {"is_bad": {"0.4.35": False, "0.4.36": True, "0.5.3": True}},
         {"is_bad": {"0.4.36": False, "0.4.37": True}},
-        {"has_an_edge": False},
+        {"edges": 0},
     ],
 )
 def test_a_silent_match_takes_the_operation_the_symptom_and_the_releases(changed):
     seen = {"0.4.35": False, "0.4.36": True}
-    profile = Profile("wrong result", "0.4.36", "x = jnp.pad(x, 1)", seen, has_an_edge=True)
+    profile = Profile("wrong result", "0.4.36", "x = jnp.pad(x, 1)", seen, edges=1)
     assert [match.target.name for match in silent_matches(profile, CORPUS)] == ["pad_corners"]
     assert silent_matches(replace(profile, **changed), CORPUS) == []
+
+
+@pytest.mark.parametrize(
+    ("source", "jax", "found"),
+    [
+        ("jax.random.binomial(key, n, p)", "0.8.2", ["binomial_negative_zero"]),
+        ("jax.random.binomial(key, n, p)", "0.4.18", []),
+        ("jax.lax.while_loop(is_binomials, step, 0)", "0.8.2", []),
+    ],
+)
+def test_an_endless_computation_matches_by_the_function_that_it_calls(source, jax, found):
+    scene = replace(scenes_of("binomial_negative_zero")[0], jax=jax)
+    case = Case("theirs.py", source, scene=scene, diagnosis=diagnose(scene))
+    assert [match.target.name for match in spinning_matches(case, CORPUS)] == found
+
+
+@pytest.mark.parametrize("name", ["partial_manual_scan", "rank_exits_before_collective"])
+def test_a_short_check_and_a_stuck_shutdown_match_without_native_stacks(name):
+    failures = [(t, replace(scene, native=[])) for t, scene in FAILURES if t.name == name]
+    assert [match.target.name for match in known_bugs(failures[-1][1], failures)] == [name]
 
 
 def test_a_reproducer_is_known_where_it_does_what_it_states():
     (target,) = (each for each in CORPUS if each.name == "pad_corners")
     stated, surprising = (
-        Profile("wrong result", jax, "", {jax: True}, has_an_edge=False)
-        for jax in ("0.4.36", "0.4.35")
+        Profile("wrong result", jax, "", {jax: True}, edges=0) for jax in ("0.4.36", "0.4.35")
     )
     assert [match.target for match in own_match(stated, target)] == [target]
     assert own_match(surprising, target) == []
@@ -84,7 +116,7 @@ def test_a_reproducer_is_known_where_it_does_what_it_states():
 def test_releases_narrow_a_family(still_hangs, fitting):
     scene = scenes_of("callback_reenters_jax")[0]
     seen = {"0.4.31": False, scene.jax: True, "0.5.1": still_hangs}
-    first, *others = narrowed(known_bugs(scene), Profile("hang", scene.jax, "", seen, True))
+    first, *others = narrowed(known_bugs(scene), Profile("hang", scene.jax, "", seen, 1))
     assert (first.target.name, first.fits) == (fitting, True)
     assert others
     assert not any(match.fits for match in others)
@@ -105,7 +137,7 @@ def test_a_failure_matches_its_own_bug_on_a_distant_release(name):
     assert all(matches(scene) == [name] for scene in scenes)
 
 
-@pytest.mark.parametrize("name", ["platform_of_deleted_array", "rank_exits_before_collective"])
+@pytest.mark.parametrize("name", ["platform_of_deleted_array", "equinox_error_if_replicated"])
 def test_frames_that_any_failure_could_have_match_nothing(name):
     assert not any(map(matches, scenes_of(name)))
 
@@ -116,7 +148,7 @@ def test_frames_that_any_failure_could_have_match_nothing(name):
         ("batched_lapack_pool", "pool-held-by-lapack"),
         ("concurrent_ffts", "pool-held-by-fft"),
         ("equinox_error_if_replicated", "collective"),
-        ("rank_exits_before_collective", "collective"),
+        ("rank_exits_before_collective", "exit-waits-for-peers"),
         ("fork_after_init", "fork-after-jax"),
         ("iterate_ref_view", "tracing"),
     ],

@@ -49,6 +49,9 @@ def test_a_triage_brings_its_settings_and_its_cures(jaxrepro):
     case, cure = made["configs"]
     assert [(each["jax"], each["kind"]) for each in case["expect"]] == [("0.4.33", ["SIGABRT"])]
     assert (cure["name"], cure["role"], cure["expect"]) == ("one_blas_thread", "workaround", [])
+    assert [r["jax"] for r in jaxrepro.stored() if r["repro"] == "aborts" and "native" in r] == [
+        "0.4.33"
+    ]
     jaxrepro("verify", "corpus/aborts.py", status=0)
 
 

@@ -5,6 +5,7 @@
 # title = "random.binomial never returns for a probability of -0.0"
 # standing = "reproduced"
 # cause = "jax"
+# operations = ["binomial"]
 # tags = ["random"]
 # timeout = 8
 #

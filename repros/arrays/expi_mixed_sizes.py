@@ -6,6 +6,7 @@
 # url = "https://github.com/jax-ml/jax/issues/21760"
 # standing = "reproduced"
 # cause = "jax"
+# operations = ["expi"]
 # tags = ["special-functions"]
 # timeout = 8
 # expect = [{ jax = "..0.11.2", outcome = "hang", kind = "busy" }]

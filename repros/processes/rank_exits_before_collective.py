@@ -19,6 +19,12 @@
 # args = ["--skip-atexit"]
 # releases = "0.4.27.."
 # otherwise = "nothing to work around here"
+#
+# [[tool.jaxrepro.signs]]
+# diagnosis = "exit-waits-for-peers"
+# says = "One process is exiting, and waits in jax's shutdown for the others. Look for an exception in its output."
+# kinds = ["hang"]
+# python = ["jax/_src/distributed.py shutdown"]
 # ///
 """One of two processes dies of an ordinary exception, and the job hangs instead of failing.
 

@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from jaxrepro.corpus.targets import corpus_files, find_target
-from scripts.bench.common import BIN, ROOT, Figure, built, load, scratch, timed, write
+from jaxrepro.corpus.targets import corpus_files, find_target, load_timings
+from jaxrepro.releases.table import load_table
+from scripts.bench.common import BIN, ROOT, Figure, built, jaxrepro, load, scratch, timed, write
 
 HERE = Path(__file__).parent
 HEALTHY_PAIRS = (("0.4.30", "0.4.38"), ("0.6.2", "0.8.2"), ("0.8.2", "0.12.1"))
@@ -144,6 +145,20 @@ def healthy_programs() -> Iterator[Figure]:
     yield Figure(
         "healthy programs under load", counts, "no symptom", set(verdicts) <= {"alike", "undecided"}
     )
+
+
+def workload_outputs() -> Iterator[Figure]:
+    """Each workload's computed values, on the oldest release that runs it and on the newest."""
+    versions, differing = [release.version for release in load_table().releases], []
+    workloads = [each for each in load_timings() if "workload" in each.facts.configs[0].tags]
+    for workload in workloads:
+        oldest = next(filter(workload.facts.configs[0].applies_to, versions))
+        sides = ("--good", oldest, "--bad", versions[-1])
+        (found,) = jaxrepro("bisect", workload.name, "--outputs", "--no-blame", *sides).lines
+        print(workload.name, found["status"], found["summary"], found["output"], flush=True)
+        differing += [workload.name] * (found["status"] != "no_change")
+    measured = f"{len(workloads) - len(differing)} of {len(workloads)} alike {differing or ''}"
+    yield Figure("The workloads' outputs", measured.strip(), "all alike", not differing)
 
 
 def whole_answer() -> Iterator[Figure]:

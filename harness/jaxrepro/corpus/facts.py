@@ -119,7 +119,7 @@ class Facts:
     standing: str | None = None
     cause: str | None = None
     family: str | None = None  # what it shares with other bugs, as a plural: "callback deadlocks"
-    operations: tuple[str, ...] = ()  # a wrong result or a cost needs all of them
+    operations: tuple[str, ...] = ()  # a wrong result, a cost or an endless loop needs them all
     tags: tuple[str, ...] = ()
     metrics: tuple[str, ...] = ()  # those known before any run
     takes_turns: bool = False  # it asks before each timed step; see runner/turns.py

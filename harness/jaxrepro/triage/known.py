@@ -6,6 +6,7 @@ SIGSEGV or a bare wait has none of these. The scripts' own lines play no part.
 """
 
 import difflib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -26,6 +27,7 @@ from jaxrepro.verdict.signature import message_shape
 SAME_MESSAGE = 0.85
 SAME_FUNCTIONS = 0.6
 MIN_WORDS = 4
+_WORD = re.compile(r"[A-Za-z_]{2,}")  # a failed check is often one dotted name
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ def _likeness(ours: Scene, theirs: Scene, target: Target) -> tuple[float, str]:
     said = [message_shape(scene.message.removeprefix(DURING_EXIT)) for scene in (ours, theirs)]
     if (
         ours.outcome in (Outcome.CRASH, Outcome.ERROR)
-        and min(len(text.split()) for text in said) >= MIN_WORDS
+        and min(len(_WORD.findall(text)) for text in said) >= MIN_WORDS
     ):
         ratio = difflib.SequenceMatcher(None, said[0], said[1]).ratio()
         return (ratio, "the same message") if ratio >= SAME_MESSAGE else (0, "")

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 from jaxrepro.corpus.facts import COSTS, Facts
 from jaxrepro.corpus.targets import Target
+from jaxrepro.endings import Outcome
 from jaxrepro.search.axes.workarounds import Workaround
 from jaxrepro.triage.case import Case
 from jaxrepro.triage.known import Match
@@ -24,7 +25,7 @@ class Profile:
     jax: str
     code: str  # the guilty module and the program
     is_bad: dict[str, bool]  # for each release that was run
-    has_an_edge: bool  # between neighbouring releases
+    edges: int  # those found between neighbouring releases
     cures: Sequence[Workaround] = ()
 
     @classmethod
@@ -50,7 +51,7 @@ class Profile:
             jax,
             "\n".join(filter(None, (found.module if found else None, case.source))),
             is_bad,
-            any(not (change.gap or change.left_out) for change in changes),
+            sum(not (change.gap or change.left_out) for change in changes),
             [trial.workaround for trial in case.cures],
         )
 
@@ -62,8 +63,9 @@ class Profile:
             for jax, is_bad in self.is_bad.items()
         )
 
-    def does(self, operation: str) -> bool:
-        return bool(re.search(rf"(?<![a-z]){re.escape(operation)}(?![a-z])", self.code))
+
+def _does_all(code: str, operations: Iterable[str]) -> bool:
+    return all(re.search(rf"(?<![a-z]){re.escape(each)}(?![a-z])", code) for each in operations)
 
 
 def narrowed(matches: Sequence[Match], profile: Profile) -> list[Match]:
@@ -83,19 +85,34 @@ def own_match(profile: Profile, target: Target) -> list[Match]:
 
 
 def silent_matches(profile: Profile, corpus: Iterable[Target]) -> list[Match]:
-    """Best first. It takes the operations, no release that disagrees, and an edge or a cure."""
+    """Best first. No release may disagree, and it takes two of: operations, each edge, a cure."""
     matches = []
     for target in corpus if profile.category in SILENT else ():
         facts = target.facts
-        does_the_same = facts.operations and all(map(profile.does, facts.operations))
-        if not (
-            does_the_same and facts.category == profile.category and profile.agrees_with(facts)
-        ):
+        is_alike = facts.category == profile.category and profile.agrees_with(facts)
+        if not (is_alike and _does_all(profile.code, facts.operations)):
             continue
         workarounds = [config for config in facts.configs if config.role == "workaround"]
         has_cure = any(cure.is_used_by(each) for cure in profile.cures for each in workarounds)
-        if shared := ["releases"] * profile.has_an_edge + ["cure"] * has_cure:
-            because = f"the same {', '.join(['operation', *shared[:-1]])} and {shared[-1]}"
-            score = len(shared) + len(facts.operations) / 10
+        signs = {"operation": bool(facts.operations), "releases": profile.edges, "cure": has_cure}
+        if sum(signs.values()) >= 2:
+            *others, last = (name for name, count in signs.items() if count)
+            because = f"the same {' and '.join(filter(None, (', '.join(others), last)))}"
+            score = len(others) + len(facts.operations) / 10
             matches.append(replace(Match.of(target, profile.jax, score, because), fits=True))
     return sorted(matches, key=lambda match: -match.score)
+
+
+def spinning_matches(case: Case, corpus: Iterable[Target]) -> list[Match]:
+    """Compiled code has no names in a stack, so a computation that never ends goes by operation."""
+    if not (case.scene and case.diagnosis and case.diagnosis.pattern == "computing"):
+        return []
+    jax, because = case.scene.jax, "it calls the same function, which the stacks cannot confirm"
+    return [
+        Match.of(target, jax, 0, because)
+        for target in corpus
+        if target.facts.category == Outcome.HANG
+        and target.facts.is_bad_on(jax)
+        and target.facts.operations
+        and _does_all(case.source or "", target.facts.operations)
+    ]

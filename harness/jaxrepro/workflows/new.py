@@ -13,6 +13,7 @@ from jaxrepro.corpus.imports import neighbours, top_level_imports
 from jaxrepro.corpus.metadata import read_facts
 from jaxrepro.corpus.source import docstring_of, read_source
 from jaxrepro.corpus.targets import Target, corpus_files, find_target, load_script
+from jaxrepro.endings import Outcome
 from jaxrepro.errors import UsageError
 from jaxrepro.machine import this_machine
 from jaxrepro.releases.spec import select
@@ -22,6 +23,8 @@ from jaxrepro.runner.scrub import Scrubber
 from jaxrepro.runner.secrets import has_hidden_part, is_secret
 from jaxrepro.search.driver import Driver
 from jaxrepro.sweep.judge import processor_shortfall
+from jaxrepro.triage.case import Case
+from jaxrepro.triage.failure import find_failure
 from jaxrepro.triage.handover import Handover, read_handover
 from jaxrepro.units import MIB
 from jaxrepro.workflows.request import Listener, Request
@@ -152,6 +155,20 @@ def _measure_into(
         draft.state(standing="reproduced" if fails else "watch")
 
 
+def _store_native_stacks(target: Target, releases: list[Build], driver: Driver) -> None:
+    """Matching needs them, so look at each hang and crash on the newest release that has it."""
+    for config in (each for each in target.facts.configs if not each.opt_in_tags):
+        newest = {
+            known.outcome: release
+            for release in releases
+            for known in config.expectations(release.version)
+            if known.outcome in (Outcome.HANG, Outcome.CRASH)
+        }
+        for release in newest.values():
+            afresh = Driver(driver.executor, driver.listen)
+            find_failure(Case(target.name), Job(target, release, config), None, afresh)
+
+
 def new(request: NewRequest, listen: Listener) -> Target:
     handover, releases = _handover(request.given), select(load_table(), request.spec)
     path = _destination(request, handover)
@@ -167,7 +184,8 @@ def new(request: NewRequest, listen: Listener) -> Target:
         with request.executor(store) as executor:
             driver = Driver(executor, listen, reuse=True, tolerated=())
             _measure_into(draft, load_script(path, "corpus"), releases, request.metric, driver)
-        paths.write_atomically(path, draft.source)
+            paths.write_atomically(path, draft.source)
+            _store_native_stacks(load_script(path, "corpus"), releases, driver)
     except BaseException:
         path.unlink(missing_ok=True) if before is None else paths.write_atomically(path, before)
         raise

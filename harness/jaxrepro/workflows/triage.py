@@ -28,7 +28,14 @@ from jaxrepro.triage.failure import (
     workarounds_for_failure,
 )
 from jaxrepro.triage.known import known_bugs
-from jaxrepro.triage.profile import SILENT, Profile, narrowed, own_match, silent_matches
+from jaxrepro.triage.profile import (
+    SILENT,
+    Profile,
+    narrowed,
+    own_match,
+    silent_matches,
+    spinning_matches,
+)
 from jaxrepro.triage.side_by_side import search_side_by_side
 from jaxrepro.upgrade import symptom
 from jaxrepro.upgrade.findings import Findings, Symptom
@@ -125,7 +132,7 @@ class _Triage:
         # No flag brings back a name, or mends another package.
         may_have_a_cure = is_jaxs and not (case.missing_name or case.is_another_packages)
         if may_have_a_cure:
-            case.known = known_bugs(case.scene)
+            case.known = known_bugs(case.scene) or spinning_matches(case, load_corpus())
             if case.known or case.scene.outcome is not Outcome.FAIL:  # that one may match later
                 self.announce(case, "known")
         elif not is_jaxs:
