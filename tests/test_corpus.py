@@ -17,6 +17,7 @@ from jaxrepro.releases.table import load_table
 from jaxrepro.runner.record import BUILT_IN_METRICS, NO_JAX
 from jaxrepro.store.files import Store
 from jaxrepro.sweep.judge import Judgement, judge_ending
+from jaxrepro.triage.known import Match
 
 CORPUS = load_corpus()
 VERSIONS = [release.version for release in load_table().releases]
@@ -77,13 +78,22 @@ def test_stated_ranges_agree_with_the_stored_runs(target):
             assert bool(measured and measured.shows) == bool(row.config.costs_on(release)), release
 
 
+@each_script
+def test_a_release_that_is_called_the_fix_has_passed(target):
+    passed = {jax for row in rows_of(target) for jax, ended, _ in endings(row) if ended == "pass"}
+    bad = filter(target.facts.is_bad_on, VERSIONS)
+    assert {Match.of(target, jax, 1, "").fixed_in for jax in bad} <= {*passed, None}
+
+
 def test_the_corpus_has_its_breadth():
     names = [path.stem for path in (ROOT / "repros").rglob("*.py")]
     assert len(names) == len(set(names))
     counts = Counter(t.facts.category for t in CORPUS if t.facts.standing == "reproduced")
     wanted = {"hang": 15, "crash": 15, "wrong result": 10, "slowdown": 10, "memory": 5}
-    assert counts.total() >= 60
     assert counts >= Counter(wanted)
+    jaxs = [t.facts for t in CORPUS if (t.facts.standing, t.facts.cause) == ("reproduced", "jax")]
+    assert len(jaxs) >= 100
+    assert sum(bool({*facts.dependencies} - {"jax", "numpy", "scipy"}) for facts in jaxs) >= 20
 
 
 def test_the_index_is_current():

@@ -11,7 +11,7 @@ from jaxrepro.releases.table import load_table
 from jaxrepro.search.axes.workarounds import catalogue
 from jaxrepro.triage.case import Case
 from jaxrepro.triage.diagnosis import diagnose
-from jaxrepro.triage.known import known_bugs, stored_failures
+from jaxrepro.triage.known import Match, known_bugs, stored_failures
 from jaxrepro.triage.profile import (
     SILENT,
     Profile,
@@ -98,7 +98,26 @@ def test_an_endless_computation_matches_by_the_function_that_it_calls(source, ja
 @pytest.mark.parametrize("name", ["partial_manual_scan", "rank_exits_before_collective"])
 def test_a_short_check_and_a_stuck_shutdown_match_without_native_stacks(name):
     failures = [(t, replace(scene, native=[])) for t, scene in FAILURES if t.name == name]
-    assert [match.target.name for match in known_bugs(failures[-1][1], failures)] == [name]
+    scene = next(scene for _, scene in failures if scene.jax == "0.4.38")
+    assert [match.target.name for match in known_bugs(scene, failures)] == [name]
+
+
+def test_a_release_that_a_script_leaves_out_is_no_fix_and_no_disagreement():
+    (target,) = (each for each in CORPUS if each.name == "numpyro_censored_curvature")
+    assert target.facts.leaves_out("0.7.0")
+    assert Match.of(target, "0.6.2", 1, "").fixed_in == "0.12.1"
+    seen = {"0.6.2": True, "0.7.0": True, "0.12.1": False}
+    assert Profile("wrong result", "0.6.2", "", seen, edges=1).agrees_with(target.facts)
+
+
+@pytest.mark.parametrize(
+    ("source", "found"),
+    [("x if x > 0 else -x", []), ("jax.eval_shape(layer, x)", ["equinox_eval_shape_traced_layer"])],
+)
+def test_an_everyday_error_matches_only_with_the_bugs_operation(source, found):
+    scene = next(s for t, s in FAILURES if t.name == "equinox_eval_shape_traced_layer")
+    assert "Attempted boolean conversion" in scene.message
+    assert [match.target.name for match in known_bugs(scene, FAILURES, source)] == found
 
 
 def test_a_reproducer_is_known_where_it_does_what_it_states():

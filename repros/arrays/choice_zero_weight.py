@@ -10,14 +10,14 @@
 # tags = ["random"]
 #
 # [tool.jaxrepro.configs.default]
-# expect = [{ jax = "0.4.29..", outcome = "fail" }]
+# expect = [{ jax = "all", outcome = "fail" }]
 #
 # [tool.jaxrepro.configs.float64]
 # role = "workaround"
 # about = "weights in 64 bits"
 # options = { jax_enable_x64 = true }
 # ///
-"""Every other seat is taken and has a weight of zero, so it must never be drawn.
+"""Half of the seats are taken and have a weight of zero, so they must never be drawn.
 
 choice searches the running sum of the weights. Our guess at the cause: that sum is added up as a
 tree, whose rounding lets it rise at an entry that adds nothing.
@@ -27,8 +27,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-weights = np.random.default_rng(3).uniform(1, 2, 200_000)
-taken = np.arange(weights.size) % 2 == 0
+rng = np.random.default_rng(3)
+weights = rng.uniform(1, 2, 200_000)
+taken = rng.random(weights.size) < 0.5
 weights[taken] = 0
 chances = jnp.asarray(weights / weights.sum())
 seats = jax.random.choice(jax.random.PRNGKey(8), weights.size, (100_000,), p=chances)

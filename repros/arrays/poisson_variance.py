@@ -10,7 +10,7 @@
 # tags = ["random"]
 #
 # [tool.jaxrepro.configs.default]
-# expect = [{ jax = "0.4.18..", outcome = "fail" }]
+# expect = [{ jax = "all", outcome = "fail" }]
 #
 # [tool.jaxrepro.configs.sum_of_parts]
 # role = "workaround"
@@ -44,6 +44,7 @@ parts = int(sys.argv[1]) if len(sys.argv) > 1 else 1
 
 draws = jax.random.poisson(jax.random.PRNGKey(0), rates / parts, (parts, COUNT, len(rates)))
 counts = np.asarray(draws).sum(axis=0)
-np.testing.assert_allclose(counts.mean(axis=0) / rates, 1, rtol=1e-4)
+if not np.allclose(counts.mean(axis=0), rates, rtol=1e-4):
+    raise RuntimeError("the mean is wrong, which is another bug")
 # The sample variance has a relative standard error of sqrt(2 / COUNT), or 2%: allow five.
 np.testing.assert_allclose(counts.var(axis=0) / rates, 1, rtol=0.1)

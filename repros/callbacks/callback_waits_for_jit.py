@@ -51,8 +51,8 @@ def fourth_power(matrix: jax.Array) -> jax.Array:
 step = jax.jit(fourth_power)
 powers = []
 for _ in range(60):
-    powers.append(step(jnp.eye(300) + 0.0))
+    powers.append(step(2 * jnp.eye(300)))
     if "--block" in sys.argv:
         powers[-1].block_until_ready()
 for power in powers:
-    assert np.array_equal(power, np.eye(300))
+    assert np.array_equal(power, 16 * np.eye(300))

@@ -49,12 +49,12 @@ def failure_of(function: Any) -> str:
         if "negative input" not in str(failure):
             raise
         return type(failure).__name__
-    return "no exception"
+    raise RuntimeError("the check raised nothing, which is another bug")
 
 
 # A wrapper of its own keeps this failure out of the cache of the function below.
 at_first = failure_of(jax.jit(lambda x: checked_root(x)))
 root = jax.jit(checked_root)
-assert root(jnp.float32(9)) == 3
+root(jnp.float32(9)).block_until_ready()
 after_success = failure_of(root)
-assert at_first == after_success != "no exception", f"{at_first}, then {after_success}"
+assert at_first == after_success, f"{at_first}, then {after_success}"

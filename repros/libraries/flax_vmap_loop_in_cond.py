@@ -8,6 +8,7 @@
 # related = ["https://github.com/google/flax/issues/4700"]
 # standing = "reproduced"
 # cause = "jax"
+# operations = ["cond"]
 # tags = ["flax", "vmap", "scan"]
 # releases = "0.4.36.."
 # otherwise = "the flax of this date has no nnx.fori_loop"

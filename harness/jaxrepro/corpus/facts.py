@@ -1,5 +1,6 @@
 """What a script states about itself: its configurations, and what to expect of each."""
 
+import re
 from dataclasses import dataclass, field
 
 from jaxrepro.endings import Outcome
@@ -119,7 +120,7 @@ class Facts:
     standing: str | None = None
     cause: str | None = None
     family: str | None = None  # what it shares with other bugs, as a plural: "callback deadlocks"
-    operations: tuple[str, ...] = ()  # a wrong result, a cost or an endless loop needs them all
+    operations: tuple[str, ...] = ()  # a program must use them all to meet this bug
     tags: tuple[str, ...] = ()
     metrics: tuple[str, ...] = ()  # those known before any run
     takes_turns: bool = False  # it asks before each timed step; see runner/turns.py
@@ -132,6 +133,14 @@ class Facts:
     configs: tuple[Config, ...] = (Config(),)
     signs: tuple[Sign, ...] = ()
     warnings: tuple[str, ...] = ()  # what to tell the user before it runs
+
+    def has_its_operations(self, code: str) -> bool:
+        words = map(re.escape, self.operations)
+        return all(re.search(rf"(?<![a-z]){word}(?![a-z])", code) for word in words)
+
+    def leaves_out(self, jax: str) -> bool:
+        """Whether it cannot run there, and so says nothing of that release."""
+        return not any(config.applies_to(jax) for config in self.configs if config.role == "case")
 
     def is_bad_on(self, jax: str) -> bool:
         return self.uses_jax and any(config.is_bad_on(jax) for config in self.configs)

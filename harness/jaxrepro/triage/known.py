@@ -97,7 +97,8 @@ def _has_bug(target: Target, jax: str | None) -> bool:
 
 def _fixed_in(target: Target, jax: str | None) -> str | None:
     later = (r.version for r in load_table().releases if jax and Version(r.version) > Version(jax))
-    return next((version for version in later if not _has_bug(target, version)), None)
+    tried = (version for version in later if not target.facts.leaves_out(version))
+    return next((version for version in tried if not _has_bug(target, version)), None)
 
 
 def stored_failures(corpus: Iterable[Target]) -> list[tuple[Target, Scene]]:
@@ -119,14 +120,20 @@ def stored_failures(corpus: Iterable[Target]) -> list[tuple[Target, Scene]]:
     return found
 
 
-def known_bugs(scene: Scene, failures: Iterable[tuple[Target, Scene]] | None = None) -> list[Match]:
-    """Best first."""
+def known_bugs(
+    scene: Scene, failures: Iterable[tuple[Target, Scene]] | None = None, source: str | None = None
+) -> list[Match]:
+    """Best first. `source` is the program's."""
+    code = " ".join([source or "", *(f["function"] for s in scene.stacks for f in s["frames"])])
     failures = list(stored_failures(load_corpus()) if failures is None else failures)
     # Python's stacks alone can mislead, so they yield to native ones where both sides have those.
     seen_closely = {target.name for target, stored in failures if stored.native and scene.native}
     best: dict[str, Match] = {}
     for target, stored in failures:
         if target.name in seen_closely and not stored.native:
+            continue
+        # Many bugs raise what an ordinary mistake raises too.
+        if scene.outcome is Outcome.ERROR and not target.facts.has_its_operations(code):
             continue
         score, because = (
             _likeness(scene, stored, target) if _has_bug(target, scene.jax) else (0, "")

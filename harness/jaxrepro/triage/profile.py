@@ -4,7 +4,6 @@ A wrong result or a cost leaves no stack, so this is all that it can match by. F
 releases say which bug of a family it is.
 """
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -61,11 +60,8 @@ class Profile:
         return all(
             facts.is_bad_on(jax) == is_bad or (is_flaky and not is_bad)
             for jax, is_bad in self.is_bad.items()
+            if jax == self.jax or not facts.leaves_out(jax)
         )
-
-
-def _does_all(code: str, operations: Iterable[str]) -> bool:
-    return all(re.search(rf"(?<![a-z]){re.escape(each)}(?![a-z])", code) for each in operations)
 
 
 def narrowed(matches: Sequence[Match], profile: Profile) -> list[Match]:
@@ -90,7 +86,7 @@ def silent_matches(profile: Profile, corpus: Iterable[Target]) -> list[Match]:
     for target in corpus if profile.category in SILENT else ():
         facts = target.facts
         is_alike = facts.category == profile.category and profile.agrees_with(facts)
-        if not (is_alike and _does_all(profile.code, facts.operations)):
+        if not (is_alike and facts.has_its_operations(profile.code)):
             continue
         workarounds = [config for config in facts.configs if config.role == "workaround"]
         has_cure = any(cure.is_used_by(each) for cure in profile.cures for each in workarounds)
@@ -112,7 +108,8 @@ def spinning_matches(case: Case, corpus: Iterable[Target]) -> list[Match]:
         Match.of(target, jax, 0, because)
         for target in corpus
         if target.facts.category == Outcome.HANG
+        and jax
         and target.facts.is_bad_on(jax)
         and target.facts.operations
-        and _does_all(case.source or "", target.facts.operations)
+        and target.facts.has_its_operations(case.source or "")
     ]

@@ -132,7 +132,8 @@ class _Triage:
         # No flag brings back a name, or mends another package.
         may_have_a_cure = is_jaxs and not (case.missing_name or case.is_another_packages)
         if may_have_a_cure:
-            case.known = known_bugs(case.scene) or spinning_matches(case, load_corpus())
+            case.known = known_bugs(case.scene, source=case.source)
+            case.known = case.known or spinning_matches(case, load_corpus())
             if case.known or case.scene.outcome is not Outcome.FAIL:  # that one may match later
                 self.announce(case, "known")
         elif not is_jaxs:
