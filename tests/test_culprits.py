@@ -104,6 +104,7 @@ def virtual_environment(folder, python, *requirements):
 
 
 @pytest.mark.usefixtures("files")
+@pytest.mark.slow
 def test_a_slowdown_from_an_old_file_to_the_projects_own_environment(jaxrepro, wheels):
     virtual_environment(jaxrepro.folder / ".venv", "3.12", "-r", jaxrepro.folder / "new.txt")
     jaxrepro.script(f"[tool.uv]\nfind-links = ['{wheels}']", "pyproject.toml")
@@ -115,6 +116,7 @@ def test_a_slowdown_from_an_old_file_to_the_projects_own_environment(jaxrepro, w
     assert set(jaxrepro.folder.glob(".venv/**/*")) == before
 
 
+@pytest.mark.slow
 def test_python_is_a_candidate(jaxrepro):
     for folder, python in (("a", "3.11"), ("b", "3.12")):
         jaxrepro.script(python, f"{folder}/.python-version")
@@ -136,6 +138,7 @@ def test_jax_is_not_blamed_for_the_numpy_of_its_day(jaxrepro):
     assert "Broke in jax" not in result.stderr + (jaxrepro.folder / "triage/report.md").read_text()
 
 
+@pytest.mark.slow
 def test_a_removed_api_gets_its_release_and_jaxs_own_advice(jaxrepro):
     script = jaxrepro.script("import jax\njax.tree_map(abs, [1])")
     flags = "--jax", "0.12.1", "--releases", "0.5.3,0.6.0,0.12.1", "--json"
@@ -146,6 +149,7 @@ def test_a_removed_api_gets_its_release_and_jaxs_own_advice(jaxrepro):
     assert (found["tried"], found["not_tried"], found["runs"]) == ({}, [], 2)
 
 
+@pytest.mark.slow
 def test_a_newer_library_is_offered_as_a_cure(jaxrepro, tmp_path):
     for version, source in ((1, "raise KeyError"), (2, "raise KeyError"), (3, ""), (4, "")):
         write_wheel(tmp_path / "wheels", "lib", str(version), ["jax"], source)

@@ -94,6 +94,7 @@ def test_own_python_installs_nothing_and_skips_what_it_lacks(jaxrepro):
     assert not (jaxrepro.folder / "cache/envs").exists()
 
 
+@pytest.mark.slow
 def test_the_other_founding_scenarios_behave_as_stated(jaxrepro):
     others = [
         line["name"] for line in jaxrepro("list", "--json").lines if "founding" in line["tags"]

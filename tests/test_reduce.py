@@ -189,6 +189,7 @@ def test_bad_requests_lose_nothing(jaxrepro, args, said):
     assert (jaxrepro.folder / "mine.py").read_text() == "mine = 1"
 
 
+@pytest.mark.slow
 def test_triage_reports_the_short_script_and_new_takes_it(jaxrepro):
     script = jaxrepro.script(KNOWS_RELEASE + CLUTTER + "if JAX == '0.4.33': os.abort()")
     jaxrepro(

@@ -33,6 +33,7 @@ def test_runs_that_disturb_each_other_make_no_edge(jaxrepro):
     assert "did not show again alone" in healthy["notes"][0]
 
 
+@pytest.mark.slow
 def test_triage_of_a_program_that_cannot_run_twice_at_once(jaxrepro):
     body = IS_CROWDED + "if is_crowded(): raise OSError('the port is in use')\n"
     body += "if jax > 31 and not os.getenv('OMP_NUM_THREADS'): os.abort()"
@@ -42,6 +43,7 @@ def test_triage_of_a_program_that_cannot_run_twice_at_once(jaxrepro):
     assert found["tried"]["one_blas_thread"] == "cure"
 
 
+@pytest.mark.slow
 def test_the_long_wait_is_paid_once(jaxrepro):
     body = "while 30 < jax < 36: pass"
     answer = bisect(jaxrepro, body, *RANGE, "--timeout", 8, "--jobs", 1, "--no-blame")

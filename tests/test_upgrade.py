@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
-from conftest import ROOT
+from conftest import KNOWS_RELEASE, ROOT
 from jaxrepro import api
 from jaxrepro.runner import kept
 from test_bisect import PRELUDE, RANGE, bisect, edges
@@ -52,6 +52,17 @@ def test_other_random_numbers_are_intended(jaxrepro):
     assert found["workarounds"][0].startswith(
         'jax.config.update("jax_threefry_partitionable", False)'
     )
+
+
+@pytest.mark.parametrize(("folder", "status"), [("site-packages", "no_change"), ("mine", "found")])
+def test_a_notice_on_import_is_output_only_from_the_users_own_module(jaxrepro, folder, status):
+    notice = "JAX == '0.4.33' and print('Failed to import', 'its speed-ups')"
+    jaxrepro.script(KNOWS_RELEASE + notice, f"{folder}/chatty.py")
+    script = jaxrepro.script(f"import sys; sys.path.append('./{folder}'); import chatty; print(1)")
+    (found,) = jaxrepro(
+        "bisect", script, "--outputs", "--jax", "0.4.31,0.4.33", "--no-blame", "--json"
+    ).lines
+    assert found["status"] == status
 
 
 def test_a_slow_loop(jaxrepro):

@@ -151,9 +151,10 @@ def workload_outputs() -> Iterator[Figure]:
     """Each workload's computed values, on the oldest release that runs it and on the newest."""
     versions, differing = [release.version for release in load_table().releases], []
     workloads = [each for each in load_timings() if "workload" in each.facts.configs[0].tags]
-    for workload in workloads:
+    only = os.environ.get("ONLY", "").split()
+    for workload in (workloads := [each for each in workloads if not only or each.name in only]):
         oldest = next(filter(workload.facts.configs[0].applies_to, versions))
-        sides = ("--good", oldest, "--bad", versions[-1])
+        sides = ("--jax", f"{oldest},{versions[-1]}")
         (found,) = jaxrepro("bisect", workload.name, "--outputs", "--no-blame", *sides).lines
         print(workload.name, found["status"], found["summary"], found["output"], flush=True)
         differing += [workload.name] * (found["status"] != "no_change")
