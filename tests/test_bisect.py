@@ -55,7 +55,9 @@ def test_a_window_of_one_release_among_other_failures(jaxrepro):
 
 
 def test_another_crash_makes_a_gap_and_not_a_guess(jaxrepro):
-    answer = bisect(jaxrepro, "if jax in (31, 33): os.abort()\nif jax > 33: os.abort()", *RANGE)
+    newest_ends_last = "time.sleep(3 * (jax == 36))\n"
+    body = "if jax in (31, 33): os.abort()\nif jax > 33: os.abort()"
+    answer = bisect(jaxrepro, newest_ends_last + body, *RANGE)
     assert edges(answer) == [("0.4.30", "0.4.34", "broke")]
     assert answer["changes"][0]["gap"] == ["0.4.31", "0.4.33"]
     assert answer["requirement"] == "jax<0.4.31"

@@ -93,8 +93,8 @@ def test_the_main_threads_line_survives_what_programs_do(jaxrepro):
         ("bash -c 'trap \"echo bye\" EXIT TERM; python stuck.py; true' | cat", "deadlock"),
         ("timeout --foreground 2 python spinning.py", "busy"),
         ("timeout 2 python graceful.py", "waiting"),
-        ("pytest --timeout 2 test_it.py", "waiting"),
-        ("pytest --timeout 2 --timeout-method thread test_it.py", "waiting"),
+        ("pytest --timeout 4 test_it.py", "waiting"),
+        ("pytest --timeout 4 --timeout-method thread test_it.py", "waiting"),
         ("python watchdog.py", "waiting"),
     ],
 )
@@ -103,7 +103,10 @@ def test_a_hang_under_a_wrapper_or_a_time_limit_of_its_own(jaxrepro, command, ki
     jaxrepro.script("def fit():\n    while True: pass\nfit()", "spinning.py")
     graceful = "import signal, sys; signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))"
     jaxrepro.script(graceful + STUCK + "fit()", "graceful.py")
-    jaxrepro.script(STUCK + "def test_stuck(): fit()\ndef test_fine(): pass", "test_it.py")
+    works = (
+        "def test_fine():\n    import time; end = time.time() + 2\n    while time.time() < end: 0"
+    )
+    jaxrepro.script(STUCK + "def test_stuck(): fit()\n" + works, "test_it.py")
     watchdog = "import faulthandler; faulthandler.dump_traceback_later(2, exit=True)"
     jaxrepro.script(watchdog + STUCK + "fit()", "watchdog.py")
     flags = ("--command", command, *HERE, "--timeout", 60, "--json")

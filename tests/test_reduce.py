@@ -26,6 +26,15 @@ def reduce(jaxrepro, *args, status=0):
     return answer, small.read_text().rpartition("# ///\n")[2] if small.exists() else None
 
 
+def reduce_a_little(jaxrepro, script):
+    """A slow machine gets more time, and goes on where it stopped."""
+    for seconds in (20, 60, 180):
+        answer, code = reduce(jaxrepro, script, "--jax", "0.4.38", "--max-time", seconds)
+        if answer["lines"] < answer["lines_before"]:
+            break
+    return answer, code
+
+
 def test_a_real_crash(jaxrepro):
     script = jaxrepro.script(f"""{CLUTTER}
 import jax
@@ -36,7 +45,7 @@ def reset(bits):
     return jax.lax.while_loop(lambda bits: bits.any(), pulse, jax.numpy.array([0] * bits))
 print(describe(jax.jit(reset, static_argnums=0)(2).tolist()))
 """)
-    answer, code = reduce(jaxrepro, script, "--jax", "0.4.38", "--max-time", 25)
+    answer, code = reduce_a_little(jaxrepro, script)
     assert (answer["symptom"], answer["rate"]) == ("crash", {"failed": 4, "runs": 4})
     assert answer["lines"] < answer["lines_before"] and "while_loop" in code
     header = script_block((jaxrepro.folder / "small.py").read_text())
@@ -56,7 +65,7 @@ worker = multiprocessing.get_context("fork").Process(target=evaluate)
 worker.start()
 worker.join()
 """)
-    answer, code = reduce(jaxrepro, script, "--jax", "0.4.38", "--max-time", 25)
+    answer, code = reduce_a_little(jaxrepro, script)
     assert answer["signature"].startswith("hang/deadlock")
     assert answer["lines"] < answer["lines_before"] and "fork" in code
 

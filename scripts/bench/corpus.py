@@ -48,8 +48,8 @@ def _in_fresh_clone(target: str, times: int) -> Iterator[tuple[float, int]]:
 def run_all() -> Iterator[Figure]:
     _build_for_corpus(SAMPLE_RELEASES)
     for seconds, status in _in_fresh_clone("run-all", 1):
-        met = status == 0 and seconds < 720
-        yield Figure("make run-all, fresh clone", f"{seconds:.0f} s, exit {status}", "720 s", met)
+        met = status == 0 and seconds < 600
+        yield Figure("make run-all, fresh clone", f"{seconds:.0f} s, exit {status}", "600 s", met)
 
 
 def verify_twice() -> Iterator[Figure]:

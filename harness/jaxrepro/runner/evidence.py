@@ -127,10 +127,11 @@ def gather(remains: Remains, given_xla_flags: str, scrub: Scrubber) -> Evidence:
     if status != 0:
         stacks = [stack for _, stack in stacks_by_thread(remains)]
         stacks = stacks or _printed_stacks(remains.output)
+    busy = watched.busy_at_own_limit if remains.time_limit_log else None
     return Evidence(
         status=status,
         stopped_for=watched.stopped_for,
-        busy=is_busy(list(watched.samples)),
+        busy=is_busy(list(watched.samples)) if busy is None else busy,
         script_finished=bool(script and alive and script.facts.get("finished")),
         raised=_raised(script, scrub) if script else None,
         refused=next((log.facts["skip"] for log in remains.logs if "skip" in log.facts), None),

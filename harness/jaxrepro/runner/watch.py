@@ -20,6 +20,7 @@ from jaxrepro.runner.proof import DeadlockProof
 from jaxrepro.runner.sampler import resident_memory, take_sample
 from jaxrepro.runner.suite import last_test_change
 from jaxrepro.runner.turns import Seat
+from jaxrepro.verdict.deadlock import is_busy
 from jaxrepro.verdict.outcome import StopReason
 from jaxrepro.verdict.samples import Sample, starved_between
 
@@ -41,6 +42,7 @@ class Watched:
     starved_s: float = 0.0
     waited_s: float = 0.0  # for its turns
     was_advancing: bool = False  # when the timeout ended it
+    busy_at_own_limit: bool | None = None  # the program may go on after it, as pytest does
     had_unhooked_jax: bool = False  # a process loaded jax, but not the start-up hook
 
 
@@ -77,7 +79,7 @@ class _Watcher:
         self._process, self._job, self._logs_folder = process, job, logs_folder
         self._proof = DeadlockProof(lambda: read_logs(logs_folder))
         self._advance = Advance(lambda: read_logs(logs_folder))
-        self._test_changed = 0
+        self._test_changed = self._limit_dumps_size = 0
 
     def look(self, seat: Seat | None) -> StopReason | None:
         watched, limits = self.watched, self._job.limits
@@ -85,6 +87,7 @@ class _Watcher:
         if seat and seat.request:  # it is another's turn, which a look would disturb
             self.timeout.tick(0.0, watched.waited_s - before_s)
             return None
+        self._notice_own_limit()
         self.timeout.tick(
             self._sample() if procfs.available() else 0.0, watched.waited_s - before_s
         )
@@ -108,6 +111,12 @@ class _Watcher:
     def is_advancing(self) -> bool:
         recently = time.monotonic() - RECENT_SHARE * self._job.limits.timeout_s
         return self._advance.latest(max(recently, self.timeout.began)) is not None
+
+    def _notice_own_limit(self) -> None:
+        size = sum(dump.stat().st_size for dump in self._logs_folder.glob("*.limit"))
+        if size > self._limit_dumps_size:
+            self._limit_dumps_size = size
+            self.watched.busy_at_own_limit = is_busy(list(self.watched.samples))
 
     def _sample(self) -> float:
         """Returns the seconds for which the run was starved since the sample before."""

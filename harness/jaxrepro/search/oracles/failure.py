@@ -41,25 +41,27 @@ class ThisFailure(Oracle[Reading]):
 
 @dataclass
 class GravestFailure(ThisFailure):
-    """Follows the gravest failure so far. Among equals, the one that the suspect shows."""
+    """Follows the gravest failure so far. Among equals, the suspect's, or else the newest
+    build's, so that the order in which runs finish does not choose."""
 
     suspect: int | None = None
-    rank: tuple[int, bool] = (0, False)
+    rank: tuple[int, bool, int] = (0, False, 0)
 
     @property
     def is_mere_exception(self) -> bool:
         """An exception is often a missing API, with the real failure elsewhere in the range."""
-        return self.rank == (_GRAVITY[Outcome.ERROR], False) and not self.picked
+        return self.rank[:2] == (_GRAVITY[Outcome.ERROR], False) and not self.picked
 
     def learn(self, candidate: int, result: Result) -> bool:
         if isinstance(result, JaxreproError) or (failure := failure_in(result)) is None:
             return False
         _refuse_syntax_error(result)
-        rank = _GRAVITY[result["outcome"]], candidate == self.suspect
+        rank = _GRAVITY[result["outcome"]], candidate == self.suspect, candidate
         if rank <= self.rank or (self.picked and self.read(candidate, result) is not Reading.BAD):
             return False
-        self.followed, self.rank = failure, rank
-        return True
+        is_same = rank[:2] == self.rank[:2] and self.read(candidate, result) is Reading.BAD
+        self.followed, self.rank = self.followed if is_same else failure, rank
+        return not is_same
 
 
 def _refuse_syntax_error(record: Record) -> None:
