@@ -57,6 +57,9 @@ def differ(tmp_path, monkeypatch):
         ),
         ("loss 1", "INFO no rocm here\nloss 1"),
         ("took 1.0\ntook 1.0", "took 1.4\ntook 1.0", "took 1.0\ntook 3.0"),
+        ("loss 0.5", "loss 0.5", "loss nan", "loss nan"),
+        ("loss 0.5", "loss nan", "loss nan", "loss 0.7"),
+        ("loss 0.5", "loss 0.6", "loss nan", "loss 0.7"),
         ("a\r\nb 1\r\n", "\ufeffa\nb 1\n"),
     ],
 )
@@ -77,6 +80,7 @@ def test_what_is_no_difference(differ, texts):
         ("Array(1., dtype=float32)", "Array(1., dtype=float64)"),
         ("converged", "diverged"),
         ("error 1e-7", "error 4e-7", "error 3.2"),
+        ("worst 23.7", "worst nan", "worst 23.7", "worst 130.8"),
         ("took 1.0, loss 0.5", "took 1.4, loss 0.5", "took 1.2, loss 0.7"),
         (
             "\r 0%| | 0/9 [00:00<?, ?it/s]INFO loss 1",

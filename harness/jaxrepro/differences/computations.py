@@ -181,7 +181,8 @@ def _difference_in(
             continue
         if good.form != found[0].form and last.name != their_last.name:
             continue
-        noise = noise_in(good, filter(None, (_result(calls, last, index) for calls in goods[1:])))
+        repeats = [value for calls in goods[1:] if (value := _result(calls, last, index))]
+        noise = noise_in(good, repeats, found[0])
         is_one_call = last.name == their_last.name and len(goods[0]) == len(bads[0]) == 1
         pairs = [(good, each) for each in found]
         if not is_one_call:

@@ -175,7 +175,8 @@ def _first_in_field(
 
     def noise_at(index: int) -> float:
         first, *repeats = [entry.value for entry in entries(goods, index)] or [_NEVER]
-        return noise_in(first, repeats)
+        bad = bads[0].entry(field, index)
+        return noise_in(first, repeats, bad.value if bad else None)
 
     noise, known = 0.0, 0
     for index in range(max(len(goods[0].fields.get(field, ())), 1)):

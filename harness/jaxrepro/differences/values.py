@@ -1,7 +1,7 @@
 """One number or array of a run, and whether two of them differ by more than noise."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,8 +54,17 @@ def distance(one: Value, other: Value) -> float:
     return 0.0 if one.numbers is other.numbers else float(_gaps(one, other).max(initial=0))
 
 
-def noise_in(value: Value, repeats: Iterable[Value]) -> float:
-    return max((distance(value, repeat) for repeat in repeats), default=0.0)
+def noise_in(value: Value, repeats: Sequence[Value], against: Value | None) -> float:
+    """How far the repeats move the value, for judging its distance from `against`.
+
+    One way of rounding can push an argument out of its domain, as in log(1 - p). That NaN says
+    nothing of how far a finite result moves, so the other repeats decide.
+    """
+    gaps = [distance(value, each) for each in repeats if each.form == value.form]
+    if gaps.count(math.inf) == 1 and against and distance(value, against) < math.inf:
+        gaps.remove(math.inf)
+    is_reshaped = any(each.form != value.form for each in repeats)
+    return math.inf if is_reshaped else max(gaps, default=0.0)
 
 
 def is_apart(one: Value, other: Value, tolerance: float, noise: float = 0.0) -> bool:
