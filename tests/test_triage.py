@@ -95,6 +95,18 @@ def test_a_crash_gets_gdbs_stack_no_match_and_no_core(jaxrepro):
 
 
 @pytest.mark.slow
+def test_a_thread_inside_compiled_code_gets_its_native_stack(jaxrepro):
+    source = """
+        import jax, jax.numpy as jnp, numpy as np
+        modes = jax.jit(lambda x: jnp.linalg.eigvals(x / x.std()).real.max())
+        print(modes(np.zeros((6, 6), np.float32)))
+    """
+    place = ("--jax", "0.4.20", "--timeout", 10)
+    found, _ = triage(jaxrepro, jaxrepro.script(source), *place, *DIAGNOSE_ONLY)
+    assert (found["pattern"], found["known"]) == ("computing", ["eig_nonfinite"])
+    assert "sgeev_" in next(stack for stack in found["run"]["native"] if stack["main"])["frames"]
+
+
 def test_a_stuck_input_is_a_computation_that_still_runs(jaxrepro):
     found, _ = triage(
         jaxrepro,

@@ -1,7 +1,7 @@
 """Native stacks, as pystack and gdb print them and as records keep them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TypedDict
 
 from jaxrepro.verdict.stacks import Frame, Stack
@@ -20,7 +20,7 @@ class NativeStack(TypedDict):
 
 _PYSTACK_THREAD = re.compile(r"Traceback for thread (\d+)")
 _PYSTACK_FRAME = re.compile(r'\s+\((C|Python)\) File "(.*)", line (\d+), in (.*)')
-_GDB_THREAD = re.compile(r"Thread (\d+) \(")
+_GDB_THREAD = re.compile(r"Thread (\d+) \((?:.*?(?:LWP|process) (\d+))?")
 _GDB_FRAME = re.compile(r"#\d+\s+(?:0x[0-9a-f]+ in )?(.*)")
 _NO_NAME = ("", "??", "???")
 
@@ -75,8 +75,18 @@ def python_frames_by_thread(text: str) -> dict[int, list[Frame]]:
     return {tid: frames for tid, (frames, _) in _pystack_threads(text).items() if frames}
 
 
-def parse_pystack(text: str, process: int, pid: int) -> tuple[list[Stack], list[NativeStack]]:
-    threads = _pystack_threads(text)
+def lacks_native_frames(text: str) -> bool:
+    """pystack gives none for a Python thread that is inside code which XLA compiled."""
+    return any(frames and not symbols for frames, symbols in _pystack_threads(text).values())
+
+
+def parse_pystack(
+    text: str, process: int, pid: int, from_gdb: Mapping[int, list[str]]
+) -> tuple[list[Stack], list[NativeStack]]:
+    threads = {
+        tid: (frames, symbols or from_gdb.get(tid, []))
+        for tid, (frames, symbols) in _pystack_threads(text).items()
+    }
     with_python = sorted(
         (tid for tid in threads if threads[tid][0]), key=lambda tid: (tid != pid, tid)
     )
@@ -96,16 +106,25 @@ def parse_pystack(text: str, process: int, pid: int) -> tuple[list[Stack], list[
     return python, folded(native)
 
 
-def parse_gdb(text: str) -> list[NativeStack]:
-    """The output of `thread`, which names the one that stopped, then of `thread apply all bt`."""
-    stopped = re.search(r"\[Current thread is (\d+)", text)
-    threads: dict[str, list[str]] = {}
+def _gdb_threads(text: str) -> dict[tuple[str, int], list[str]]:
+    """By gdb's number for each thread and the kernel's id, or 0 where gdb does not give that."""
+    threads: dict[tuple[str, int], list[str]] = {}
     current: list[str] = []
     for line in text.split("\n"):
         if header := _GDB_THREAD.match(line):
-            current = threads.setdefault(header[1], [])
+            current = threads.setdefault((header[1], int(header[2] or 0)), [])
         elif frame := _GDB_FRAME.match(line):
             current.append(function_name(frame[1]))
+    return threads
+
+
+def gdb_frames_by_thread(text: str) -> dict[int, list[str]]:
+    return {tid: frames for (_, tid), frames in _gdb_threads(text).items()}
+
+
+def parse_gdb(text: str) -> list[NativeStack]:
+    """The output of `thread`, which names the one that stopped, then of `thread apply all bt`."""
+    stopped = re.search(r"\[Current thread is (\d+)", text)
     return folded(
         _stack(
             0,
@@ -114,5 +133,5 @@ def parse_gdb(text: str) -> list[NativeStack]:
             python=any("_PyEval_" in frame for frame in frames),
             culprit=bool(stopped and stopped[1] == number),
         )
-        for number, frames in threads.items()
+        for (number, _), frames in _gdb_threads(text).items()
     )
