@@ -120,6 +120,31 @@ def test_an_everyday_error_matches_only_with_the_bugs_operation(source, found):
     assert [match.target.name for match in known_bugs(scene, FAILURES, source)] == found
 
 
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("sort_many_operands", "INTERNAL: ", "FAILED_PRECONDITION: Buffer Definition Event: "),
+        ("equinox_error_if_grad_of_vmap", "float0[3]", "float0[6], weak_type=True"),
+    ],
+)
+def test_a_message_matches_however_it_is_wrapped(name, old, new):
+    scene = next(scene for target, scene in FAILURES if target.name == name)
+    assert old in scene.message
+    wrapped = replace(scene, message=scene.message.replace(old, new))
+    assert [match.target.name for match in known_bugs(wrapped, FAILURES)] == [name]
+
+
+@pytest.mark.parametrize(("code", "has"), [("exp1(u)", True), ("expi(u)", True), ("exp(u)", False)])
+def test_any_of_an_operations_names_will_do(code, has):
+    (target,) = (each for each in CORPUS if each.name == "numpyro_gompertz_leak")
+    assert target.facts.has_its_operations(code) is has
+
+
+@pytest.mark.parametrize("name", ["diffrax_progress_old_runtime", "queued_allreduce"])
+def test_a_crash_in_the_ffi_and_a_full_queue_of_collectives_are_known(name):
+    assert any([m.target.name for m in known_bugs(each)] == [name] for each in scenes_of(name))
+
+
 def test_a_reproducer_is_known_where_it_does_what_it_states():
     (target,) = (each for each in CORPUS if each.name == "pad_corners")
     stated, surprising = (

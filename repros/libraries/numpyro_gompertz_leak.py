@@ -7,7 +7,7 @@
 # fix = "https://github.com/jax-ml/jax/commit/b441b2b7a5003924957e9a781fc4b6838455f776"
 # standing = "reproduced"
 # cause = "jax"
-# operations = ["expi"]
+# operations = ["expi|exp1|expn"]
 # tags = ["numpyro", "special-functions", "tracer-leak"]
 # releases = "..0.6.2,0.7.1..0.9.2,0.10.1.."
 # otherwise = "the numpyro of this date cannot be imported"

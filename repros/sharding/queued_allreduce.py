@@ -17,6 +17,12 @@
 # args = ["--block"]
 # releases = "..0.11.2"
 # otherwise = "not needed, or of no use, on this release"
+#
+# [[tool.jaxrepro.signs]]
+# diagnosis = "collective"
+# only_matches = true
+# says = "host devices wait in a collective while the queue of steps is full"
+# native = ["Semaphore::Acquire", "InProcess.*Communicator::"]
 # ///
 """A sharded step with an all-reduce is dispatched in a loop, with nothing waiting in between.
 

@@ -135,8 +135,8 @@ class Facts:
     warnings: tuple[str, ...] = ()  # what to tell the user before it runs
 
     def has_its_operations(self, code: str) -> bool:
-        words = map(re.escape, self.operations)
-        return all(re.search(rf"(?<![a-z]){word}(?![a-z])", code) for word in words)
+        choices = ("|".join(map(re.escape, each.split("|"))) for each in self.operations)
+        return all(re.search(rf"(?<![a-z])({words})(?![a-z])", code) for words in choices)
 
     def leaves_out(self, jax: str) -> bool:
         """Whether it cannot run there, and so says nothing of that release."""

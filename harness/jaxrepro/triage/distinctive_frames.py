@@ -10,8 +10,8 @@ from jaxrepro.verdict.native import NativeStack
 PER_THREAD = 6
 # Waiting, dying, allocating and calling look the same in every bug.
 _COMMONPLACE = re.compile(
-    r"_|Py[A-Z_]\w*$|(std|absl|nanobind|pybind11|Eigen|tsl|xla::ffi)::|Absl|llvm::Small"
-    r"|jax::PjitFunction::Call|.*CpuCallback"
+    r"_|Py[A-Z_]\w*$|(std|absl|nanobind|pybind11|Eigen|tsl)::|Absl|llvm::Small"
+    r"|jax::PjitFunction::Call|.*CpuCallback|xla::ffi::(Call|Handler|Invoke|internal)"
 )
 # libc and CPython name their functions in plain lower case. These libraries do too.
 _PLAIN_C = re.compile(r"[a-z]\w*")

@@ -28,6 +28,10 @@ SAME_MESSAGE = 0.85
 SAME_FUNCTIONS = 0.6
 MIN_WORDS = 4
 _WORD = re.compile(r"[A-Za-z_]{2,}")  # a failed check is often one dotted name
+# What a message gains from the way that it came out, and from how its arrays were made.
+_WRAPPING = re.compile(
+    r"\b[A-Z_]{5,}: |Buffer Definition Event: |Error dispatching computation: |, weak_type=True"
+)
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,10 @@ def _library_functions(scene: Scene) -> set[str]:
     return {frame["function"] for frame in frames if "source" not in frame}
 
 
+def _said(scene: Scene) -> str:
+    return message_shape(_WRAPPING.sub("", scene.message.removeprefix(DURING_EXIT)))
+
+
 def _likeness(ours: Scene, theirs: Scene, target: Target) -> tuple[float, str]:
     # Where the timeout has to decide, a deadlock is called "waiting".
     same_kind = ours.kind == theirs.kind or {ours.kind, theirs.kind} == set(STANDSTILLS)
@@ -75,7 +83,7 @@ def _likeness(ours: Scene, theirs: Scene, target: Target) -> tuple[float, str]:
         # Several bugs can share a diagnosis. The one reached through the same calls goes first.
         closeness = _overlap(_library_functions(ours), _library_functions(theirs))
         return (1 + closeness, "the same diagnosis") if same else (0, "")
-    said = [message_shape(scene.message.removeprefix(DURING_EXIT)) for scene in (ours, theirs)]
+    said = [_said(ours), _said(theirs)]
     if (
         ours.outcome in (Outcome.CRASH, Outcome.ERROR)
         and min(len(_WORD.findall(text)) for text in said) >= MIN_WORDS
