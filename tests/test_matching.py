@@ -145,6 +145,26 @@ def test_a_crash_in_the_ffi_and_a_full_queue_of_collectives_are_known(name):
     assert any([m.target.name for m in known_bugs(each)] == [name] for each in scenes_of(name))
 
 
+def test_a_bug_matches_on_a_release_where_its_reproducers_library_does_not_import():
+    seen = {"0.6.2": False, "0.7.0": True}
+    profile = Profile("wrong result", "0.7.0", "random.logistic(key)", seen, edges=1)
+    assert [m.target.name for m in silent_matches(profile, CORPUS)] == ["numpyro_logistic_outlier"]
+
+    scene = next(s for t, s in FAILURES if t.name == "numpyro_xlogy_integer")
+    for jax, found in (("0.7.0", ["numpyro_xlogy_integer"]), ("0.4.33", [])):
+        matched = known_bugs(replace(scene, jax=jax), FAILURES, "xlogy(counts, p)")
+        assert [match.target.name for match in matched] == found
+
+
+def test_a_short_message_matches_together_with_the_bugs_operation():
+    scene = next(s for t, s in FAILURES if (t.name, s.jax) == ("numpyro_gompertz_leak", "0.5.2"))
+    scene = replace(scene, stacks=[])
+    assert [m.target.name for m in known_bugs(scene, FAILURES, "exp1(u)")] == [
+        "numpyro_gompertz_leak"
+    ]
+    assert known_bugs(scene, FAILURES, "exp(u)") == []
+
+
 def test_a_reproducer_is_known_where_it_does_what_it_states():
     (target,) = (each for each in CORPUS if each.name == "pad_corners")
     stated, surprising = (

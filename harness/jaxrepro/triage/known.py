@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from packaging.version import Version
 
 from jaxrepro import paths
-from jaxrepro.corpus.facts import Config
+from jaxrepro.corpus.facts import Config, Facts
 from jaxrepro.corpus.targets import Target, load_corpus
 from jaxrepro.endings import STANDSTILLS, Outcome
 from jaxrepro.releases.table import load_table
@@ -26,7 +26,7 @@ from jaxrepro.verdict.signature import message_shape
 
 SAME_MESSAGE = 0.85
 SAME_FUNCTIONS = 0.6
-MIN_WORDS = 4
+MIN_WORDS, MIN_WORDS_WITH_OPERATIONS = 4, 2
 _WORD = re.compile(r"[A-Za-z_]{2,}")  # a failed check is often one dotted name
 # What a message gains from the way that it came out, and from how its arrays were made.
 _WRAPPING = re.compile(
@@ -84,9 +84,11 @@ def _likeness(ours: Scene, theirs: Scene, target: Target) -> tuple[float, str]:
         closeness = _overlap(_library_functions(ours), _library_functions(theirs))
         return (1 + closeness, "the same diagnosis") if same else (0, "")
     said = [_said(ours), _said(theirs)]
+    has_operations = ours.outcome == Outcome.ERROR and target.facts.operations
+    least = MIN_WORDS_WITH_OPERATIONS if has_operations else MIN_WORDS
     if (
         ours.outcome in (Outcome.CRASH, Outcome.ERROR)
-        and min(len(_WORD.findall(text)) for text in said) >= MIN_WORDS
+        and min(len(_WORD.findall(text)) for text in said) >= least
     ):
         ratio = difflib.SequenceMatcher(None, said[0], said[1]).ratio()
         return (ratio, "the same message") if ratio >= SAME_MESSAGE else (0, "")
@@ -99,8 +101,19 @@ def _likeness(ours: Scene, theirs: Scene, target: Target) -> tuple[float, str]:
     return 0, ""
 
 
+def stand_ins(facts: Facts, jax: str) -> list[str]:
+    """The release itself, or where the reproducer cannot run on it, the nearest on which it can."""
+    if not facts.leaves_out(jax):
+        return [jax]
+    tried = [each.version for each in load_table().releases if not facts.leaves_out(each.version)]
+    older = [version for version in tried if Version(version) < Version(jax)]
+    return older[-1:] + tried[len(older) :][:1]
+
+
 def _has_bug(target: Target, jax: str | None) -> bool:
-    return any(config.expectations(jax) or config.costs_on(jax) for config in target.facts.configs)
+    versions = stand_ins(target.facts, jax) if jax else [None]
+    configs = target.facts.configs
+    return any(each.expectations(v) or each.costs_on(v) for each in configs for v in versions)
 
 
 def _fixed_in(target: Target, jax: str | None) -> str | None:
@@ -136,16 +149,18 @@ def known_bugs(
     failures = list(stored_failures(load_corpus()) if failures is None else failures)
     # Python's stacks alone can mislead, so they yield to native ones where both sides have those.
     seen_closely = {target.name for target, stored in failures if stored.native and scene.native}
+    targets = {target.name: target for target, _ in failures}
+    on_this_release = {name for name, target in targets.items() if _has_bug(target, scene.jax)}
     best: dict[str, Match] = {}
     for target, stored in failures:
-        if target.name in seen_closely and not stored.native:
+        if target.name not in on_this_release or (
+            target.name in seen_closely and not stored.native
+        ):
             continue
         # Many bugs raise what an ordinary mistake raises too.
         if scene.outcome is Outcome.ERROR and not target.facts.has_its_operations(code):
             continue
-        score, because = (
-            _likeness(scene, stored, target) if _has_bug(target, scene.jax) else (0, "")
-        )
+        score, because = _likeness(scene, stored, target)
         if score > (best[target.name].score if target.name in best else 0):
             best[target.name] = Match.of(target, scene.jax, score, because)
     return sorted(best.values(), key=lambda match: -match.score)

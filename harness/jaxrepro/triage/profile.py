@@ -12,7 +12,7 @@ from jaxrepro.corpus.targets import Target
 from jaxrepro.endings import Outcome
 from jaxrepro.search.axes.workarounds import Workaround
 from jaxrepro.triage.case import Case
-from jaxrepro.triage.known import Match
+from jaxrepro.triage.known import Match, stand_ins
 
 _CATEGORIES = {"output": "wrong result", "fail": "wrong result"}
 SILENT = ("wrong result", *COSTS)
@@ -57,10 +57,10 @@ class Profile:
     def agrees_with(self, facts: Facts) -> bool:
         """A bug that shows only in some runs may have been missed, so a pass says nothing of it."""
         is_flaky = any(known.flaky for config in facts.configs for known in config.expect)
-        return all(
+        return any(map(facts.is_bad_on, stand_ins(facts, self.jax))) and all(
             facts.is_bad_on(jax) == is_bad or (is_flaky and not is_bad)
             for jax, is_bad in self.is_bad.items()
-            if jax == self.jax or not facts.leaves_out(jax)
+            if not facts.leaves_out(jax)
         )
 
 
