@@ -276,6 +276,11 @@ def test_a_workaround_is_offered_only_where_it_does_something(name, useful, usel
     assert (useful in releases, useless in releases) == (True, False)
 
 
+def test_an_error_from_inside_xla_gets_the_compilers_workarounds(jaxrepro):
+    found, _ = triage(jaxrepro, "sort_many_operands", "--jax", "0.4.33", "--releases", "none")
+    assert found["tried"]["thunk_runtime_off"] == "cure"
+
+
 def test_a_triage_out_of_time_says_why_releases_went_untested(jaxrepro):
     slow_cure = "import os, time; time.sleep(99 * ('OMP_NUM_THREADS' in os.environ)); os.abort()"
     offline = {"JAXREPRO_CACHE": str(jaxrepro.folder / "cache"), "UV_OFFLINE": "1"}
