@@ -165,6 +165,27 @@ def test_a_short_message_matches_together_with_the_bugs_operation():
     assert known_bugs(scene, FAILURES, "exp(u)") == []
 
 
+@pytest.mark.parametrize("name", ["sharded_concatenate", "sharded_cumsum", "sharded_shift_update"])
+def test_a_fault_of_sharding_matches_no_program_on_one_device(name):
+    (target,) = (each for each in CORPUS if each.name == name)
+    plain = "stablehlo.scatter stablehlo.concatenate @cumsum"
+    assert not target.facts.has_its_operations(plain)
+    assert target.facts.has_its_operations(f"{plain} jax.make_mesh((2,), ('x',))")
+
+
+@pytest.mark.parametrize(
+    ("message", "found"),
+    [
+        ("DynamicJaxprTracer has no attribute accum", ["ref_constant_write_grad"]),
+        ("'jaxlib._jax.ArrayImpl' object has no attribute 'append'", []),
+    ],
+)
+def test_a_missing_attribute_matches_by_its_name(message, found):
+    scene = next(scene for target, scene in FAILURES if target.name == "ref_constant_write_grad")
+    matched = known_bugs(replace(scene, message=message), FAILURES)
+    assert [match.target.name for match in matched] == found
+
+
 def test_a_reproducer_is_known_where_it_does_what_it_states():
     (target,) = (each for each in CORPUS if each.name == "pad_corners")
     stated, surprising = (

@@ -8,7 +8,7 @@
 # standing = "reproduced"
 # cause = "jax"
 # tags = ["numpyro", "special-functions", "autodiff"]
-# operations = ["lgamma", "minimum"]
+# operations = ["lgamma|polygamma|betaln", "minimum|betaln"]
 # releases = "..0.6.2,0.7.1..0.9.2,0.10.1.."
 # otherwise = "the numpyro of this date cannot be imported"
 # expect = [{ jax = "..0.6.2,0.7.1..0.9.2,0.10.1..0.11.2", outcome = "fail" }]

@@ -7,7 +7,7 @@
 # standing = "reproduced"
 # cause = "jax"
 # tags = ["numpyro", "special-functions", "autodiff"]
-# operations = ["log_ndtr"]
+# operations = ["log_ndtr|logcdf|logsf"]
 # releases = "..0.6.2,0.7.1..0.9.2,0.10.1.."
 # otherwise = "the numpyro of this date cannot be imported"
 # expect = [{ jax = "..0.6.2,0.7.1..0.9.2,0.10.1..0.12.0.1", outcome = "fail" }]

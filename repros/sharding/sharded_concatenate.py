@@ -7,7 +7,7 @@
 # related = ["https://github.com/jax-ml/jax/issues/19106"]
 # standing = "reproduced"
 # cause = "jax"
-# operations = ["concatenate"]
+# operations = ["concatenate", "Mesh|make_mesh|NamedSharding|PositionalSharding"]
 # tags = ["spmd"]
 # expect = [{ jax = "..0.4.38", outcome = "fail" }]
 # ///

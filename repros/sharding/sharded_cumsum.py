@@ -6,7 +6,7 @@
 # url = "https://github.com/jax-ml/jax/issues/21403"
 # standing = "reproduced"
 # cause = "jax"
-# operations = ["cumsum"]
+# operations = ["cumsum", "Mesh|make_mesh|NamedSharding|PositionalSharding"]
 # tags = ["spmd"]
 # expect = [{ jax = "..0.4.28", outcome = "fail" }]
 # ///

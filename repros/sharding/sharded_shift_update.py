@@ -6,7 +6,7 @@
 # url = "https://github.com/jax-ml/jax/issues/18434"
 # standing = "reproduced"
 # cause = "jax"
-# operations = ["scatter"]
+# operations = ["scatter", "Mesh|make_mesh|NamedSharding|PositionalSharding"]
 # tags = ["spmd"]
 # expect = [{ jax = "..0.11.2", outcome = "fail" }]
 # ///

@@ -28,6 +28,7 @@ SAME_MESSAGE = 0.85
 SAME_FUNCTIONS = 0.6
 MIN_WORDS, MIN_WORDS_WITH_OPERATIONS = 4, 2
 _WORD = re.compile(r"[A-Za-z_]{2,}")  # a failed check is often one dotted name
+_ATTRIBUTE = re.compile(r"has no attribute '?(\w+)")
 # What a message gains from the way that it came out, and from how its arrays were made.
 _WRAPPING = re.compile(
     r"\b[A-Z_]{5,}: |Buffer Definition Event: |Error dispatching computation: |, weak_type=True"
@@ -84,6 +85,9 @@ def _likeness(ours: Scene, theirs: Scene, target: Target) -> tuple[float, str]:
         closeness = _overlap(_library_functions(ours), _library_functions(theirs))
         return (1 + closeness, "the same diagnosis") if same else (0, "")
     said = [_said(ours), _said(theirs)]
+    # Under jit it is a tracer that lacks the attribute, and else an array.
+    if (lacked := _ATTRIBUTE.search(said[0])) and (theirs_lacked := _ATTRIBUTE.search(said[1])):
+        return (1, "the same missing attribute") if lacked[1] == theirs_lacked[1] else (0, "")
     has_operations = ours.outcome == Outcome.ERROR and target.facts.operations
     least = MIN_WORDS_WITH_OPERATIONS if has_operations else MIN_WORDS
     if (
