@@ -15,10 +15,10 @@ from jaxrepro.triage.known import Match, known_bugs, stored_failures
 from jaxrepro.triage.profile import (
     SILENT,
     Profile,
+    matches_by_call,
     narrowed,
     own_match,
     silent_matches,
-    spinning_matches,
 )
 
 CORPUS = load_corpus()
@@ -92,7 +92,21 @@ def test_a_silent_match_takes_the_operation_the_symptom_and_the_releases(changed
 def test_an_endless_computation_matches_by_the_function_that_it_calls(source, jax, found):
     scene = replace(scenes_of("binomial_negative_zero")[0], jax=jax)
     case = Case("theirs.py", source, scene=scene, diagnosis=diagnose(scene))
-    assert [match.target.name for match in spinning_matches(case, CORPUS)] == found
+    assert [match.target.name for match in matches_by_call(case, FAILURES)] == found
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("iterate_ref_view", "sum(jax.new_ref(table).at[0])"),
+        ("equinox_error_if_replicated", "eqx.error_if(x, x < 0, 'negative')"),
+        ("pallas_interpreter_error", "pl.pallas_call(kernel)"),
+    ],
+)
+def test_another_hang_without_names_matches_by_its_call_and_its_sort(name, source):
+    for scene, found in ((scenes_of(name)[0], [name]), (scenes_of("expi_mixed_sizes")[0], [])):
+        case = Case("theirs.py", source, scene=scene, diagnosis=diagnose(scene))
+        assert [match.target.name for match in matches_by_call(case, FAILURES)] == found
 
 
 @pytest.mark.parametrize("name", ["partial_manual_scan", "rank_exits_before_collective"])

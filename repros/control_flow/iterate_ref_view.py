@@ -5,6 +5,7 @@
 # title = "Iterating over a view of a Ref traces for ever"
 # standing = "reproduced"
 # cause = "jax"
+# operations = ["new_ref", "at"]
 # tags = ["refs", "tracing"]
 # timeout = 6
 #

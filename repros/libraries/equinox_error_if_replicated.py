@@ -6,6 +6,7 @@
 # url = "https://github.com/patrick-kidger/equinox/issues/1232"
 # standing = "reproduced"
 # cause = "jax"
+# operations = ["error_if"]
 # tags = ["equinox", "callback", "collective"]
 #
 # [tool.jaxrepro.configs.default]

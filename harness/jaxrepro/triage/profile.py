@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 
 from jaxrepro.corpus.facts import COSTS, Facts
 from jaxrepro.corpus.targets import Target
-from jaxrepro.endings import Outcome
 from jaxrepro.search.axes.workarounds import Workaround
 from jaxrepro.triage.case import Case
+from jaxrepro.triage.diagnosis import Scene, diagnose
 from jaxrepro.triage.known import Match, stand_ins
 
 _CATEGORIES = {"output": "wrong result", "fail": "wrong result"}
+_NAMELESS_HANGS = ("computing", "tracing", "collective", "callback-waits")
 SILENT = ("wrong result", *COSTS)
 
 
@@ -99,17 +100,21 @@ def silent_matches(profile: Profile, corpus: Iterable[Target]) -> list[Match]:
     return sorted(matches, key=lambda match: -match.score)
 
 
-def spinning_matches(case: Case, corpus: Iterable[Target]) -> list[Match]:
-    """Compiled code has no names in a stack, so a computation that never ends goes by operation."""
-    if not (case.scene and case.diagnosis and case.diagnosis.pattern == "computing"):
+def matches_by_call(case: Case, failures: Iterable[tuple[Target, Scene]]) -> list[Match]:
+    """Some stacks say only what sort of hang it is, so it goes by the function that was called."""
+    scene, diagnosis = case.scene, case.diagnosis
+    if not (scene and scene.jax and diagnosis and diagnosis.pattern in _NAMELESS_HANGS):
         return []
-    jax, because = case.scene.jax, "it calls the same function, which the stacks cannot confirm"
+    alike = {
+        target.name: target
+        for target, stored in failures
+        if target.facts.operations
+        and (theirs := diagnose(stored))
+        and theirs.pattern == diagnosis.pattern
+    }
+    because = "it calls the same function, which the stacks cannot confirm"
     return [
-        Match.of(target, jax, 0, because)
-        for target in corpus
-        if target.facts.category == Outcome.HANG
-        and jax
-        and target.facts.is_bad_on(jax)
-        and target.facts.operations
-        and target.facts.has_its_operations(case.source or "")
+        Match.of(target, scene.jax, 0, because)
+        for target in alike.values()
+        if target.facts.is_bad_on(scene.jax) and target.facts.has_its_operations(case.source or "")
     ]

@@ -27,14 +27,14 @@ from jaxrepro.triage.failure import (
     over_failures,
     workarounds_for_failure,
 )
-from jaxrepro.triage.known import known_bugs
+from jaxrepro.triage.known import known_bugs, stored_failures
 from jaxrepro.triage.profile import (
     SILENT,
     Profile,
+    matches_by_call,
     narrowed,
     own_match,
     silent_matches,
-    spinning_matches,
 )
 from jaxrepro.triage.side_by_side import search_side_by_side
 from jaxrepro.upgrade import symptom
@@ -132,8 +132,9 @@ class _Triage:
         # No flag brings back a name, or mends another package.
         may_have_a_cure = is_jaxs and not (case.missing_name or case.is_another_packages)
         if may_have_a_cure:
-            case.known = known_bugs(case.scene, source=case.source)
-            case.known = case.known or spinning_matches(case, load_corpus())
+            failures = stored_failures(load_corpus())
+            case.known = known_bugs(case.scene, failures, case.source)
+            case.known = case.known or matches_by_call(case, failures)
             if case.known or case.scene.outcome is not Outcome.FAIL:  # that one may match later
                 self.announce(case, "known")
         elif not is_jaxs:
