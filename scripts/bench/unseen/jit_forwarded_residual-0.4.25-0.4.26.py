@@ -19,7 +19,7 @@ def propagate(wavelengths, absorption):
 
 
 def loss(absorption, wavelengths):
-    wavelengths, transmitted, decibels = propagate(wavelengths, absorption)
+    wavelengths, transmitted, _decibels = propagate(wavelengths, absorption)
     return jnp.sum((transmitted - MEASURED) ** 2)
 
 

@@ -20,7 +20,7 @@ def local_power(traces):
 
 
 def channel_layout(mesh, arg_shapes, result_shape):
-    spec = tuple(arg_shapes[0].sharding.spec) + (None, None)
+    spec = (*tuple(arg_shapes[0].sharding.spec), None, None)
     if spec[1] is not None:
         raise NotImplementedError("the time axis cannot be split")
     return NamedSharding(mesh, PartitionSpec(spec[0], None))

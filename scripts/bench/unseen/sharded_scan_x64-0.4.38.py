@@ -1,4 +1,4 @@
-"""Compute the orbital energy of many satellites in double precision, one at a time to save memory."""
+"""Compute many satellites' orbital energy in double precision, one at a time to save memory."""
 
 import logging
 import os
