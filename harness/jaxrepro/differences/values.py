@@ -60,11 +60,12 @@ def noise_in(value: Value, repeats: Sequence[Value], against: Value | None) -> f
     One way of rounding can push an argument out of its domain, as in log(1 - p). That NaN says
     nothing of how far a finite result moves, so the other repeats decide.
     """
-    gaps = [distance(value, each) for each in repeats if each.form == value.form]
+    if any(each.form != value.form for each in repeats):
+        return math.inf
+    gaps = [distance(value, each) for each in repeats]
     if gaps.count(math.inf) == 1 and against and distance(value, against) < math.inf:
         gaps.remove(math.inf)
-    is_reshaped = any(each.form != value.form for each in repeats)
-    return math.inf if is_reshaped else max(gaps, default=0.0)
+    return max(gaps, default=0.0)
 
 
 def is_apart(one: Value, other: Value, tolerance: float, noise: float = 0.0) -> bool:
