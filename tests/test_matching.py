@@ -259,3 +259,25 @@ def test_a_diagnosis(name, pattern):
 def test_native_stacks_tell_a_callback_that_reads_from_one_that_dispatches():
     for scene in scenes_of("callback_on_one_cpu"):
         assert [match.target.name for match in known_bugs(scene)] == ["callback_on_one_cpu"]
+
+
+@pytest.mark.parametrize("depth", [-3, -1, 3])
+def test_a_compile_that_spins_matches_at_any_depth(depth):
+    scene = scenes_of("high_rank_compile")[0]
+    inner = ["mlir::AffineExpr::getContext", "xla::SimplifyConjoint", "xla::Constraint::Simplify"]
+
+    def caught_at(frames):
+        return frames[-depth:] if depth < 0 else inner + frames[1:]
+
+    moved = [stack | {"frames": caught_at(stack["frames"])} for stack in scene.native]
+    assert matches(replace(scene, native=moved)) == ["high_rank_compile"]
+
+
+def test_two_compiles_do_not_match_by_the_pipeline_that_runs_every_pass():
+    (scene,) = (each for each in scenes_of("partial_manual_scan") if each.kind == "compile")
+    other_pass = [
+        stack | {"frames": [f.replace("ShardingPropagation", "Inliner") for f in stack["frames"]]}
+        for stack in scene.native
+    ]
+    assert matches(replace(scene)) == ["partial_manual_scan"]
+    assert matches(replace(scene, native=other_pass)) == []

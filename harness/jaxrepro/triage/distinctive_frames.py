@@ -18,6 +18,8 @@ _PLAIN_C = re.compile(r"[a-z]\w*")
 _NUMERICAL_C = re.compile(r"(lapack|blas|ynn|xnn|dnnl|nccl|cu[A-Z]).*|.*[^_]_")
 # From here outwards, every computation has the same stack.
 _RUNTIME = re.compile(r"Thunk(Executor)?::|Executable::")
+# And from here, every compile.
+_PIPELINE = re.compile(r"HloPassPipeline::|Compiler::|ThunkEmitter::|PassManager|PassModel")
 _AT_WORK = re.compile(rf"{_RUNTIME.pattern}|Compiler::")
 _WAITS_FOR_OTHERS = re.compile(r"BlockUntilReady|Semaphore::|Communicator|Collective")
 # Classes have moved between these, and scipy has come to prefix its LAPACK.
@@ -39,10 +41,13 @@ def _is_at_fault(stack: NativeStack, scene: Scene) -> bool:
     return bool(_AT_WORK.search(frames)) or (stack["python"] and scene.kind == Kind.DEADLOCK)
 
 
-def distinctive_functions(scene: Scene) -> set[str]:
+def distinctive_functions(scene: Scene, per_thread: int | None = PER_THREAD) -> set[str]:
+    """The innermost ones of each thread at fault."""
     found: set[str] = set()
     for stack in (each for each in scene.native if _is_at_fault(each, scene)):
         inner = itertools.takewhile(lambda name: not _RUNTIME.search(name), stack["frames"])
+        if scene.kind == Kind.COMPILE:
+            inner = itertools.takewhile(lambda name: not _PIPELINE.search(name), inner)
         names = (_CHANGING_PREFIX.sub("", name) for name in inner if _is_distinctive(name))
-        found.update(list(dict.fromkeys(names))[:PER_THREAD])
+        found.update(list(dict.fromkeys(names))[:per_thread])
     return found

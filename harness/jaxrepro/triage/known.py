@@ -5,8 +5,6 @@ distinctive in common: a specific diagnosis, a message, or the innermost native 
 SIGSEGV or a bare wait has none of these. The scripts' own lines play no part.
 """
 
-import difflib
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -15,24 +13,12 @@ from packaging.version import Version
 from jaxrepro import paths
 from jaxrepro.corpus.facts import Config, Facts
 from jaxrepro.corpus.targets import Target, load_corpus
-from jaxrepro.endings import STANDSTILLS, Outcome
+from jaxrepro.endings import Outcome
 from jaxrepro.releases.table import load_table
 from jaxrepro.store.files import Store
 from jaxrepro.sweep.judge import Judgement, judge
-from jaxrepro.triage.diagnosis import Scene, diagnose
-from jaxrepro.triage.distinctive_frames import distinctive_functions
-from jaxrepro.verdict.outcome import DURING_EXIT
-from jaxrepro.verdict.signature import message_shape
-
-SAME_MESSAGE = 0.85
-SAME_FUNCTIONS = 0.6
-MIN_WORDS, MIN_WORDS_WITH_OPERATIONS = 4, 2
-_WORD = re.compile(r"[A-Za-z_]{2,}")  # a failed check is often one dotted name
-_ATTRIBUTE = re.compile(r"has no attribute '?(\w+)")
-# What a message gains from the way that it came out, and from how its arrays were made.
-_WRAPPING = re.compile(
-    r"\b[A-Z_]{5,}: |Buffer Definition Event: |Error dispatching computation: |, weak_type=True"
-)
+from jaxrepro.triage.diagnosis import Scene
+from jaxrepro.triage.likeness import likeness
 
 
 @dataclass(frozen=True)
@@ -58,51 +44,6 @@ class Match:
     @property
     def family(self) -> str:
         return self.target.facts.family or self.target.name
-
-
-def _overlap(one: set[str], other: set[str]) -> float:
-    return len(one & other) / max(len(one | other), 1)
-
-
-def _library_functions(scene: Scene) -> set[str]:
-    frames = (frame for stack in scene.stacks for frame in stack["frames"])
-    return {frame["function"] for frame in frames if "source" not in frame}
-
-
-def _said(scene: Scene) -> str:
-    return message_shape(_WRAPPING.sub("", scene.message.removeprefix(DURING_EXIT)))
-
-
-def _likeness(ours: Scene, theirs: Scene, target: Target) -> tuple[float, str]:
-    # Where the timeout has to decide, a deadlock is called "waiting".
-    same_kind = ours.kind == theirs.kind or {ours.kind, theirs.kind} == set(STANDSTILLS)
-    if ours.outcome != theirs.outcome or not (same_kind or ours.outcome == Outcome.CRASH):
-        return 0, ""
-    one, other = diagnose(ours), diagnose(theirs)
-    if any(each and each.specific for each in (one, other)):
-        same = one and other and one.pattern == other.pattern
-        # Several bugs can share a diagnosis. The one reached through the same calls goes first.
-        closeness = _overlap(_library_functions(ours), _library_functions(theirs))
-        return (1 + closeness, "the same diagnosis") if same else (0, "")
-    said = [_said(ours), _said(theirs)]
-    # Under jit it is a tracer that lacks the attribute, and else an array.
-    if (lacked := _ATTRIBUTE.search(said[0])) and (theirs_lacked := _ATTRIBUTE.search(said[1])):
-        return (1, "the same missing attribute") if lacked[1] == theirs_lacked[1] else (0, "")
-    has_operations = ours.outcome == Outcome.ERROR and target.facts.operations
-    least = MIN_WORDS_WITH_OPERATIONS if has_operations else MIN_WORDS
-    if (
-        ours.outcome in (Outcome.CRASH, Outcome.ERROR)
-        and min(len(_WORD.findall(text)) for text in said) >= least
-    ):
-        ratio = difflib.SequenceMatcher(None, said[0], said[1]).ratio()
-        return (ratio, "the same message") if ratio >= SAME_MESSAGE else (0, "")
-    shared = _overlap(distinctive_functions(ours), distinctive_functions(theirs))
-    if shared >= SAME_FUNCTIONS:
-        return shared, "the same native functions"
-    for sign in target.facts.signs:
-        if one and one.pattern == sign.diagnosis and ours.shows(sign) and theirs.shows(sign):
-            return 0.5, sign.says
-    return 0, ""
 
 
 def stand_ins(facts: Facts, jax: str) -> list[str]:
@@ -145,12 +86,17 @@ def stored_failures(corpus: Iterable[Target]) -> list[tuple[Target, Scene]]:
     return found
 
 
+def failures_on(jax: str | None) -> list[tuple[Target, Scene]]:
+    """The stored failures of the bugs that this release has. No other can match."""
+    return stored_failures(target for target in load_corpus() if _has_bug(target, jax))
+
+
 def known_bugs(
     scene: Scene, failures: Iterable[tuple[Target, Scene]] | None = None, source: str | None = None
 ) -> list[Match]:
     """Best first. `source` is the program's."""
     code = " ".join([source or "", *(f["function"] for s in scene.stacks for f in s["frames"])])
-    failures = list(stored_failures(load_corpus()) if failures is None else failures)
+    failures = list(failures_on(scene.jax) if failures is None else failures)
     # Python's stacks alone can mislead, so they yield to native ones where both sides have those.
     seen_closely = {target.name for target, stored in failures if stored.native and scene.native}
     targets = {target.name: target for target, _ in failures}
@@ -164,7 +110,7 @@ def known_bugs(
         # Many bugs raise what an ordinary mistake raises too.
         if scene.outcome is Outcome.ERROR and not target.facts.has_its_operations(code):
             continue
-        score, because = _likeness(scene, stored, target)
+        score, because = likeness(scene, stored, target.facts)
         if score > (best[target.name].score if target.name in best else 0):
             best[target.name] = Match.of(target, scene.jax, score, because)
     return sorted(best.values(), key=lambda match: -match.score)

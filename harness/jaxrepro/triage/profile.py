@@ -116,5 +116,6 @@ def matches_by_call(case: Case, failures: Iterable[tuple[Target, Scene]]) -> lis
     return [
         Match.of(target, scene.jax, 0, because)
         for target in alike.values()
-        if target.facts.is_bad_on(scene.jax) and target.facts.has_its_operations(case.source or "")
+        if any(map(target.facts.is_bad_on, stand_ins(target.facts, scene.jax)))
+        and target.facts.has_its_operations(case.source or "")
     ]

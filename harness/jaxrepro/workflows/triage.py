@@ -27,7 +27,7 @@ from jaxrepro.triage.failure import (
     over_failures,
     workarounds_for_failure,
 )
-from jaxrepro.triage.known import known_bugs, stored_failures
+from jaxrepro.triage.known import failures_on, known_bugs
 from jaxrepro.triage.profile import (
     SILENT,
     Profile,
@@ -132,7 +132,7 @@ class _Triage:
         # No flag brings back a name, or mends another package.
         may_have_a_cure = is_jaxs and not (case.missing_name or case.is_another_packages)
         if may_have_a_cure:
-            failures = stored_failures(load_corpus())
+            failures = failures_on(case.scene.jax)
             case.known = known_bugs(case.scene, failures, case.source)
             case.known = case.known or matches_by_call(case, failures)
             if case.known or case.scene.outcome is not Outcome.FAIL:  # that one may match later
