@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scripts.bench.simulation import simulate_breaks, simulate_windows
 
 from jaxrepro.search.strategies.base import Reading
-from jaxrepro.search.strategies.edges import Belief, Edges, Tally, coarse_to_fine
+from jaxrepro.search.strategies.edges import Edges, coarse_to_fine
 from jaxrepro.search.strategies.steps import Steps, Threshold
 from jaxrepro.stats.passes import MAX_PASSES, RATE_PRIOR, RATES, passes_needed
 from jaxrepro.stats.posterior import Posterior
@@ -19,7 +19,8 @@ MARKS = {"o": Reading.GOOD, "X": Reading.BAD, "?": Reading.OTHER}
 
 
 def finished(truth, workers):
-    edges = Edges(Belief((Tally(),) * len(truth), 0.95))
+    edges = Edges(0.95)
+    edges.start([[]] * len(truth))
     while batch := edges.ask(workers, []):
         for index in batch:
             edges.tell(index, MARKS[truth[index]])
@@ -63,9 +64,12 @@ def test_the_posterior_agrees_with_counting_every_window(passes, data):
 
 
 def test_a_build_that_needs_an_install_waits_its_turn():
-    belief = Belief((Tally(good=1), *[Tally()] * 7, Tally(bad=1)), 0.95)
-    (best,) = Edges(belief).ask(1, [])
-    assert Edges(belief, lambda: [10 if i == best else 1 for i in range(9)]).ask(1, []) != [best]
+    costs = [1] * 9
+    edges = Edges(0.95, costs=lambda: costs)
+    edges.start([[Reading.GOOD], *[[]] * 7, [Reading.BAD]])
+    (best,) = edges.ask(1, [])
+    costs[best] = 10
+    assert edges.ask(1, []) != [best]
 
 
 @pytest.mark.parametrize("simulate", [simulate_breaks, simulate_windows])
@@ -118,7 +122,7 @@ def steps_in(levels, seed, noise, threshold=None):
         return None if levels[index] is None else levels[index] * (1 + rng.expovariate(1 / noise))
 
     steps = Steps(0.95, threshold or Threshold())
-    steps.resume([[] for _ in levels])
+    steps.start([[] for _ in levels])
     while asked := steps.ask(1, []):
         steps.tell(asked[0], measure(asked[0]))
     return [(step.before, step.after) for step in steps.result()]

@@ -138,7 +138,8 @@ def test_the_first_candidate_is_settled_first_and_its_acceptance_ends_the_rest()
     def judge(_, bad, good):
         return (all(bad) and (all(good) if good else Runs(1, 1))) if bad else Runs(1)
 
-    strategy = FirstAccepted(3, judge)
+    strategy = FirstAccepted(judge)
+    strategy.start([[]] * 6)
     assert strategy.ask(2, []) == [0, 2]
     strategy.tell(0, False)
     strategy.tell(2, True)

@@ -10,7 +10,7 @@ from jaxrepro.corpus.targets import load_script
 from jaxrepro.environments.environment import existing_environment
 from jaxrepro.runner.job import Job
 from jaxrepro.search.strategies.base import Reading
-from jaxrepro.search.strategies.edges import Belief, Edges, Tally
+from jaxrepro.search.strategies.edges import Edges
 from jaxrepro.sweep.pool import Pool
 from test_bisect import PRELUDE, RANGE, bisect, edges
 
@@ -127,14 +127,16 @@ def test_a_pool_that_was_closed_early_can_be_used_again(jaxrepro):
 
 
 def test_failing_everywhere_rests_on_the_oldest_failure_too():
-    everywhere = Belief((Tally(bad=2),) * 5, 0.95)
-    assert Edges(everywhere).rests_on() == [0, 4]
+    everywhere = Edges(0.95)
+    everywhere.start([[Reading.BAD] * 2] * 5)
+    assert everywhere.rests_on() == [0, 4]
 
 
 @pytest.mark.parametrize("first_bad", [20, 7])
 def test_hints_go_first_and_wrong_ones_change_no_answer(first_bad):
     hints, asked = ((19, False), (20, True)), []
-    edges = Edges(Belief((Tally(),) * 47, 0.95, suspect=46, hints=hints))
+    edges = Edges(0.95, suspect=46, hints=hints)
+    edges.start([[]] * 47)
     while chosen := edges.ask(1, []):
         asked += chosen
         edges.tell(chosen[0], Reading.BAD if chosen[0] >= first_bad else Reading.GOOD)
@@ -142,3 +144,26 @@ def test_hints_go_first_and_wrong_ones_change_no_answer(first_bad):
     assert [(edge.before, edge.after) for edge in edges.result().edges()] == [
         (first_bad - 1, first_bad)
     ]
+
+
+@pytest.mark.slow
+def test_a_wait_for_a_hung_neighbour_is_not_taken_for_its_hang(jaxrepro):
+    body = IS_CROWDED + "while is_crowded() or jax > 31: time.sleep(0.2)"
+    flags = ("--jax", "0.4.30..0.4.34", "--timeout", 6, "--jobs", 3, "--no-blame")
+    assert edges(bisect(jaxrepro, body, *flags)) == BROKE_IN_33
+
+
+@pytest.mark.slow
+def test_the_edges_of_a_hang_inside_jax_get_the_longer_wait_side_by_side(jaxrepro):
+    body = """
+from jax import lax
+time.sleep(6 * (jax == 30))
+step = float(jax not in (31, 33, 34))
+print(float(lax.while_loop(lambda x: x[0] < 1, lambda x: (x[0] + x[1], x[1]), (0.0, step))[0]))"""
+    flags = ("--jax", "0.4.33", "--releases", "0.4.29..0.4.35", "--timeout", 20, "--jobs", 2)
+    script = jaxrepro.script(PRELUDE + body)
+    (found,) = jaxrepro("triage", script, *flags, "--no-workarounds", "--json", status=0).lines
+    assert edges(found) == [("0.4.30", "0.4.31", "broke"), ("0.4.34", "0.4.35", "fixed")]
+    hangs = [run for run in jaxrepro.stored() if run["outcome"] == "hang"]
+    assert [run["jax"] for run in hangs if run.get("solo")] == ["0.4.33"]
+    assert {"0.4.31", "0.4.34"} <= {run["jax"] for run in hangs if not run.get("suspected")}

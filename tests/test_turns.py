@@ -105,6 +105,7 @@ def test_flags_of_one_kind_of_comparison_are_refused_in_the_other(jaxrepro, word
 def simulate(rng, noises, ratio=1.0, budget=math.inf):
     """The first program's `run_s` changes by `ratio`. A noise is the deviation of one pair."""
     strategy = UntilSure(len(noises), lambda: sum(map(len, strategy.readings)) < 2 * budget)
+    strategy.start([[]] * 2 * len(noises))
     while asked := strategy.ask(1, []):
         for candidate in strategy.sitting_of(asked[0]):
             values = {

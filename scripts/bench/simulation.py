@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass
 
 from jaxrepro.search.strategies.base import Reading
-from jaxrepro.search.strategies.edges import Belief, Edges, Tally
+from jaxrepro.search.strategies.edges import Edges
 
 RELEASES = 47
 CONFIDENCE = 0.95
@@ -21,13 +21,8 @@ class Trial:
 
 def search_once(bad: range, rate: float, workers: int, rng: random.Random) -> Trial:
     """The user has named a bad release. Each round's runs are chosen before any of them ends."""
-    edges = Edges(
-        Belief(
-            (Tally(),) * RELEASES,
-            CONFIDENCE,
-            suspect=rng.choice(bad) if bad.stop < RELEASES else RELEASES - 1,
-        )
-    )
+    edges = Edges(CONFIDENCE, suspect=rng.choice(bad) if bad.stop < RELEASES else RELEASES - 1)
+    edges.start([[]] * RELEASES)
     runs = rounds = 0
     while runs < MAX_RUNS and (batch := edges.ask(workers, [])):
         runs, rounds = runs + len(batch), rounds + 1

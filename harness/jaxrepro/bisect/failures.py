@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 
 from jaxrepro.bisect.answer import Answer, Change, Row, State, Status, evidence_of, mark_left_out
 from jaxrepro.errors import JaxreproError
@@ -11,10 +10,10 @@ from jaxrepro.runner.job import Job
 from jaxrepro.search.axes.builds import over_builds
 from jaxrepro.search.driver import Driver
 from jaxrepro.search.oracles.base import Oracle
-from jaxrepro.search.oracles.failure import GravestFailure, ThisFailure, failure_in
+from jaxrepro.search.oracles.failure import ThisFailure, failure_in
 from jaxrepro.search.search import Search
 from jaxrepro.search.strategies.base import Reading
-from jaxrepro.search.strategies.edges import Belief, Edges, Hints, Tally
+from jaxrepro.search.strategies.edges import Edges, Hints
 
 
 def edge_search(
@@ -27,13 +26,9 @@ def edge_search(
     try_all: bool = False,
     hints: Hints = (),
 ) -> Search[Edges]:
-    def new_strategy(search: Search[Edges]) -> Edges:
-        belief = Belief((Tally(),) * len(builds), confidence, suspect, try_all, hints)
-        if isinstance(search.oracle, GravestFailure) and search.oracle.is_mere_exception:
-            belief = replace(belief, try_all=True)
-        return Edges(belief, lambda: driver.costs(search.axis))
-
-    return Search(over_builds(job, builds), oracle, new_strategy, gives_way=True)
+    axis = over_builds(job, builds)
+    edges = Edges(confidence, suspect, try_all, hints, lambda: driver.costs(axis))
+    return Search(axis, oracle, edges, gives_way=True)
 
 
 def runs_on_bad_builds(search: Search[Edges]) -> tuple[int, int]:

@@ -38,7 +38,7 @@ def measure(
         return list(ranges.runs_wanted(endings(runs)).values())
 
     axis = over_builds(replace(job, alone=bool(metric)), releases)
-    driver.run(search := Search(axis, WholeRun(), lambda _: Repeat(len(axis), totals)))
+    driver.run(search := Search(axis, WholeRun(), Repeat(totals)))
     runs, values = search.strategy.readings, {}
     has_passed = any(run["outcome"] is Outcome.PASS for each in runs for run in each)
     for name, each in zip(names, runs, strict=True):

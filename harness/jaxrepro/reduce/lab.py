@@ -98,9 +98,7 @@ class Lab:
             return judge(Trial(texts[index], records_or_raise(bad), records_or_raise(good)))
 
         axis = [job for text in texts for job in self.jobs_for(text)]
-        self.driver_of_candidates.run(
-            search := Search(axis, WholeRun(), lambda _: FirstAccepted(len(texts), judged))
-        )
+        self.driver_of_candidates.run(search := Search(axis, WholeRun(), FirstAccepted(judged)))
         runs = map(search.records, range(len(axis)))
         trials = (Trial(text, next(runs), next(runs)) for text in texts)
         return list(zip(trials, search.strategy.result(), strict=True))

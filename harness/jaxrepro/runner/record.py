@@ -76,6 +76,7 @@ class Record(TypedDict):
     sweep: NotRequired[str]
     sitting: NotRequired[str]  # shared by the runs that were timed in turns with it
     solo: NotRequired[bool]  # its search ran nothing beside it
+    suspected: NotRequired[bool]  # a hang that its search ended early, so it may only be slow
     native: NotRequired[list[NativeStack]]  # from triage
     main_thread: NotRequired[Activity]
     compiling: NotRequired[str]  # the computation whose compile did not end
@@ -88,6 +89,11 @@ def values_of(record: Record) -> dict[str, float]:
     """Its measurements by name: those of every run, and the script's own METRIC lines."""
     measured = record["wall_s"], record["cpu_s"], record["peak_rss_mb"]
     return dict(zip(BUILT_IN_METRICS, measured, strict=True)) | record["metrics"]
+
+
+def own_seconds(record: Record) -> float:
+    """How long it took, without its waits for a core. That is what a timeout counts."""
+    return record["wall_s"] - record.get("starved_s", 0)
 
 
 def timed_out(record: Record) -> bool:

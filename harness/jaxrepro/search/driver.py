@@ -14,11 +14,11 @@ from jaxrepro.environments.spec import EnvSpec
 from jaxrepro.errors import CannotInstall, JaxreproError
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.probe import Probe
-from jaxrepro.runner.record import Record
+from jaxrepro.runner.record import Record, own_seconds, timed_out
 from jaxrepro.runner.recording import scrubber_for
 from jaxrepro.search.oracles.base import Result, WholeRun
 from jaxrepro.search.patience import Patience
-from jaxrepro.search.search import Search
+from jaxrepro.search.search import Search, Wanted
 from jaxrepro.search.strategies.quota import Repeat, Totals
 from jaxrepro.sweep.executor import Done, Dropped, Ended, Event, Executor, NotRun, Task
 from jaxrepro.sweep.resume import from_scratch, stored_runs
@@ -64,32 +64,40 @@ class Driver:
     _began: float = field(default_factory=time.monotonic)
     _sweep: str = field(default_factory=lambda: from_scratch([]).sweep)
     _known: dict[_Experiment, list[Result]] = field(default_factory=dict)
+    _searches: list[Search[Any]] = field(default_factory=list)  # those under way
     _flying: dict[Task, Job] = field(default_factory=dict)  # each with the job as it was asked for
     _finished: list[tuple[float, float]] = field(default_factory=list)  # seconds, and of CPU
 
-    def run(self, *searches: Search[Any], on_result: Callable[[], None] = lambda: None) -> None:
+    def run(self, *searches: Search[Any], on_result: Callable[[], None] | None = None) -> None:
         """Until all are finished. Each also hears of the runs that the others ask for."""
+        self._searches = list(searches)
         for search in searches:
             self.recall(search)
         try:
-            while self._schedule(searches, interested := _interest_of(searches)):
+            while self._schedule(interested := _interest_of(self._searches)):
                 if ended := self._wait():
                     self._take(ended, interested)
-                    on_result()
+                    if on_result:
+                        on_result()
         except (OutOfBudget, KeyboardInterrupt):
             for ended in self._stop():  # a run that finished meanwhile still counts
                 if isinstance(ended, Done) and ended.task in self._flying:
-                    self._take(ended, _interest_of(searches))
+                    self._take(ended, _interest_of(self._searches))
             raise
         finally:
             self._stop()
             self._flying.clear()
 
+    def run_beside(self, job: Job) -> None:
+        """Add one run to the searches under way, for a later search to find."""
+        self.recall(search := Search([job], WholeRun(), Repeat[Result](lambda _: [1])))
+        self._searches.append(search)
+
     def repeat(self, jobs: Sequence[Job], totals: Totals[Result] | int = 1) -> list[list[Result]]:
         """Run the jobs, in turns, until each has so many results. Earlier ones count."""
         wanted = totals if callable(totals) else lambda _: [totals] * len(jobs)
         timed = [index for index, job in enumerate(jobs) if job.alone]
-        self.run(search := Search(jobs, WholeRun(), lambda _: Repeat(len(jobs), wanted, [timed])))
+        self.run(search := Search(jobs, WholeRun(), Repeat(wanted, [timed])))
         return search.results
 
     def take_as_run(self, job: Job, records: Sequence[Record]) -> None:
@@ -97,7 +105,7 @@ class Driver:
 
     def explain(self, job: Job, probe: Probe) -> Record:
         """One run alone, for what the probe sees. It is not stored."""
-        self.executor.submit(Task(self._limited(job, solo=False), probe=probe))
+        self.executor.submit(Task(self._limited(job, confirming=False), probe=probe))
         try:
             while (ended := self._wait()) is None:
                 pass
@@ -124,16 +132,17 @@ class Driver:
 
     def costs(self, jobs: Sequence[Job]) -> list[float]:
         """The seconds that a run of each would take, its install included."""
-        run_s = statistics.median([wall for wall, _ in self._finished] or [FIRST_GUESS_RUN_S])
+        usual_s = statistics.median([wall for wall, _ in self._finished] or [FIRST_GUESS_RUN_S])
         ready = built_names() | {job.environment.name for job in self._flying.values()}
-        to_install = (
-            isinstance(job.environment, EnvSpec) and job.environment.name not in ready
-            for job in jobs
-        )
-        return [
-            max(run_s, 0.05) + INSTALL_S * (each and not self.executor.is_remote)
-            for each in to_install
-        ]
+
+        def cost_of(job: Job) -> float:
+            earlier = self._known.get(_experiment(job), [])
+            if any(not isinstance(run, JaxreproError) and timed_out(run) for run in earlier):
+                return self._limited(job, confirming=False).limits.timeout_s
+            is_new = isinstance(job.environment, EnvSpec) and job.environment.name not in ready
+            return max(usual_s, 0.05) + INSTALL_S * (is_new and not self.executor.is_remote)
+
+        return list(map(cost_of, jobs))
 
     def _width(self) -> int:
         if self.cores is None:
@@ -141,60 +150,62 @@ class Driver:
         wall_s, cpu_s = map(sum, zip((1e-9, 1e-9), *self._finished[-8:], strict=True))
         return min(round(self.cores * max(wall_s / cpu_s, 1)), self.executor.slots)
 
-    def _timeout_s(self, job: Job, *, solo: bool) -> float:
-        learned = self.patience.timeout_s(confirming=solo) if self.learns_timeout else math.inf
-        return min(learned, job.limits.timeout_s)
+    def _limited(self, job: Job, *, confirming: bool) -> Job:
+        learned = self.patience.timeout_s(confirming=confirming)
+        is_shorter = self.learns_timeout and learned < job.limits.timeout_s
+        return job.with_overrides(timeout_s=learned) if is_shorter else job
 
-    def _limited(self, job: Job, *, solo: bool) -> Job:
-        timeout_s = self._timeout_s(job, solo=solo)
-        return job.with_overrides(timeout_s=timeout_s) if timeout_s < job.limits.timeout_s else job
+    def _is_overdue(self, task: Task) -> bool:
+        """Whether it began before the timeout was learned, and would end sooner if run again."""
+        limit_s = self._limited(task.job, confirming=True).limits.timeout_s
+        age_s = time.monotonic() - self.executor.submitted_at[task]
+        return limit_s < age_s < task.job.limits.timeout_s - limit_s
 
-    def _schedule(self, searches: Sequence[Search[Any]], interested: _Interested) -> bool:
+    def _schedule(self, interested: _Interested) -> bool:
         """Cancel what is not needed, and fill the free slots. Returns whether anything runs."""
-        pending: dict[Search[Any], list[int]] = {search: [] for search in searches}
+        pending: dict[Search[Any], list[int]] = {search: [] for search in self._searches}
         for task, job in self._flying.items():
             hearers = interested[_experiment(job)]
             for search, index in hearers:
                 pending[search].append(index)
-            # One that began before the timeout was learned is better run again.
-            limit_s = self._timeout_s(job, solo=task.solo)
-            age_s = time.monotonic() - self.executor.submitted_at[task]
-            is_overdue = limit_s < task.job.limits.timeout_s and age_s > 2 * limit_s
-            if is_overdue or (
-                not task.solo and all(s.strategy.can_do_without(i) for s, i in hearers)
-            ):
+            is_needless = not task.solo and all(s.can_do_without(i) for s, i in hearers)
+            if is_needless or self._is_overdue(task):
                 self.executor.cancel(task)
         while len(self._flying) < self._width() and not any(task.solo for task in self._flying):
             if (choice := self._next(pending)) is None:
                 break
-            if self.runs + len(self._flying) >= self.max_runs:
+            if (room := self.max_runs - self.runs - len(self._flying)) < 1:
                 if self._flying:
                     break
                 raise OutOfBudget(f"the budget of {self.max_runs} runs is used up")
-            jobs, solo = choice
+            jobs, wanted = choice
             sitting = os.urandom(6).hex() if jobs[1:] else None
-            for job in jobs[: int(min(self.max_runs - self.runs, len(jobs)))]:
-                limited = self._limited(job, solo=solo)
-                is_solo = solo or (self.executor.slots == 1 and limited is job)
-                self.executor.submit(task := Task(limited, self._sweep, is_solo, sitting=sitting))
-                self._flying[task] = job
+            for job in jobs[: int(min(room, len(jobs)))]:
+                self._submit(job, wanted, sitting)
                 for search, index in interested[_experiment(job)]:
                     pending[search].append(index)
         return bool(self._flying)
 
-    def _next(self, pending: dict[Search[Any], list[int]]) -> tuple[list[Job], bool] | None:
+    def _submit(self, job: Job, wanted: Wanted, sitting: str | None) -> None:
+        limited = self._limited(job, confirming=wanted.confirms or job.alone)
+        is_solo = wanted.alone or job.alone or self.executor.slots == 1
+        is_hasty = limited is not job and not (wanted.confirms or job.alone)
+        task = Task(limited, self._sweep, is_solo, sitting=sitting, is_hasty=is_hasty)
+        self.executor.submit(task)
+        self._flying[task] = job
+
+    def _next(self, pending: dict[Search[Any], list[int]]) -> tuple[list[Job], Wanted] | None:
         """From the search with the fewest runs in flight. What must run alone goes last."""
         lonely = None
         for search in sorted(pending, key=lambda each: len(pending[each])):
             # Searches that run together are of one program, and what disturbs one disturbs all.
             if self.learns_timeout and any(each.is_serial for each in pending):
                 search.go_serial()
-            candidates, solo = search.ask(1, pending[search])
-            for index in candidates:
-                if not (solo or search.axis[index].alone):
-                    return [search.axis[index]], False
-                sitting = search.strategy.sitting_of(index)
-                lonely = lonely or ([search.axis[each] for each in sitting], True)
+            if wanted := search.ask(pending[search]):
+                if not (wanted.alone or search.axis[wanted.candidate].alone):
+                    return [search.axis[wanted.candidate]], wanted
+                sitting = search.strategy.sitting_of(wanted.candidate)
+                lonely = lonely or ([search.axis[each] for each in sitting], wanted)
         return None if self._flying else lonely
 
     def _wait(self) -> Ended | None:
@@ -210,7 +221,7 @@ class Driver:
         if isinstance(ended, Done):
             result: Result = (record := ended.record)
             self.runs += 1
-            self._finished.append((record["wall_s"] - record.get("starved_s", 0), record["cpu_s"]))
+            self._finished.append((own_seconds(record), record["cpu_s"]))
             self.patience.learn(record, job.limits.timeout_s)
         elif isinstance(ended, NotRun):
             if not isinstance(trouble := ended.trouble, self.tolerated):

@@ -9,9 +9,9 @@ import math
 from dataclasses import dataclass, field
 
 from jaxrepro.endings import Outcome
-from jaxrepro.runner.record import Record, timed_out
+from jaxrepro.runner.record import Record, own_seconds, timed_out
 
-# Times the slowest pass, for any run; and times the usual pass, for one that confirms a hang alone.
+# Times the slowest pass, for any run; and times the usual pass, for one that confirms a hang.
 SUSPECT_AFTER, CONFIRM_AFTER = 3, 10
 MARGIN_S = 2
 SLOWDOWN, NOTICEABLE_S = 5, 10
@@ -25,7 +25,7 @@ class Patience:
 
     def learn(self, record: Record, whole_timeout_s: float) -> None:
         if record["outcome"] is Outcome.PASS:
-            bisect.insort(self.passes, record, key=lambda run: run["wall_s"])
+            bisect.insort(self.passes, record, key=own_seconds)
         elif timed_out(record) and record["timeout_s"] < whole_timeout_s:
             self.cut_short += 1
         elif timed_out(record):
@@ -34,22 +34,22 @@ class Patience:
     def timeout_s(self, *, confirming: bool) -> float:
         if not (self.long_wait and self.passes):
             return math.inf
-        usual_s, slowest_s = (self.passes[at]["wall_s"] for at in (len(self.passes) // 2, -1))
+        usual_s, slowest_s = (own_seconds(self.passes[at]) for at in (len(self.passes) // 2, -1))
         limit_s = max(SUSPECT_AFTER * slowest_s, CONFIRM_AFTER * usual_s * confirming)
-        return math.ceil(limit_s + MARGIN_S)
+        return round(limit_s + MARGIN_S, 1)
 
     def notes(self) -> list[str]:
         """Say which it was: a hang or a slowdown."""
         if not self.passes:
             return []
         notes, fastest, slowest = [], self.passes[0], self.passes[-1]
+        fast, slow = own_seconds(fastest), own_seconds(slowest)
         if self.cut_short and self.long_wait:
             notes.append(
                 f"It is a hang, not a slowdown: on {self.long_wait['jax']} it had not ended after "
-                f"{self.long_wait['timeout_s']:g} s, and no pass took over "
-                f"{slowest['wall_s']:.1f} s. So {self.cut_short} later runs were ended early."
+                f"{self.long_wait['timeout_s']:g} s, and no pass took over {slow:.1f} s. "
+                f"So {self.cut_short} later runs were ended early."
             )
-        fast, slow = (run["wall_s"] - run.get("starved_s", 0) for run in (fastest, slowest))
         if slow > max(SLOWDOWN * fast, fast + NOTICEABLE_S):
             notes.append(
                 f"On {slowest['jax']} it is a slowdown, not a hang: it passed in {slow:.0f} s, "

@@ -27,7 +27,7 @@ class BuildTester:
     def search_of(self, build: Installation, passes: int) -> Search[Confirm]:
         """Finished. Earlier runs of the build count."""
         axis = [replace(self.job, installation=build)]
-        self.driver.run(search := Search(axis, self.oracle, lambda _: Confirm(1, lambda: passes)))
+        self.driver.run(search := Search(axis, self.oracle, Confirm(lambda: passes)))
         return search
 
     def side_of(self, build: Installation) -> Reading | None:

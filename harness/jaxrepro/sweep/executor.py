@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from jaxrepro.errors import CannotRun, JaxreproError
-from jaxrepro.runner.record import Record
+from jaxrepro.runner.record import Record, timed_out
 from jaxrepro.store.files import Store
 
 if TYPE_CHECKING:  # every command imports the events, and most need no runner
@@ -28,6 +28,7 @@ class Task:
     solo: bool = False  # whoever sent it runs nothing beside it
     probe: Probe | None = None  # a run with one only explains another, and is not stored
     sitting: str | None = None  # timings that share one are submitted together, and run in turns
+    is_hasty: bool = False  # its timeout is so short that it only raises the suspicion of a hang
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,8 @@ class Executor(ABC):
             record["sitting"] = task.sitting
         if task.solo:
             record["solo"] = True
+        if task.is_hasty and timed_out(record):
+            record["suspected"] = True
         if self.store and not task.probe:
             self.store.append(record)
         return Done(task, record)

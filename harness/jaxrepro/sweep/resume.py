@@ -8,7 +8,7 @@ from jaxrepro.endings import Kind
 from jaxrepro.hashing import digest
 from jaxrepro.machine import this_machine
 from jaxrepro.runner.job import Job
-from jaxrepro.runner.record import Record, timed_out
+from jaxrepro.runner.record import Record, own_seconds, timed_out
 from jaxrepro.runner.recording import now
 from jaxrepro.store.files import Store
 from jaxrepro.units import MIB
@@ -29,7 +29,7 @@ def stands_for(record: Record, job: Job) -> bool:
         return False
     if record.get("advancing") and job.limits.waits_while_advancing:
         return False
-    needed_s = min(record["wall_s"] - record.get("starved_s", 0), record["timeout_s"])
+    needed_s = min(own_seconds(record), record["timeout_s"])
     if not timed_out(record) and needed_s > job.limits.timeout_s:
         return False
     if record["kind"] == Kind.MEMORY:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 from jaxrepro.endings import Outcome
+from jaxrepro.errors import JaxreproError
 from jaxrepro.runner.job import Job
-from jaxrepro.runner.record import Record
+from jaxrepro.runner.record import Record, timed_out
 from jaxrepro.search.axes.workarounds import Reach, Workaround
 from jaxrepro.search.oracles.base import Oracle, Result
 from jaxrepro.search.oracles.cure import Cure
@@ -36,7 +37,10 @@ def _trial(oracle: Cure, index: int, results: Sequence[Result], needed: int) -> 
         if why := oracle.why_it_did_not_take(index, result):
             return Trial(workaround, "did not take", why)
         if oracle.read(index, result) is not Reading.GOOD:
-            return Trial(workaround, "no cure", f"{oracle.symptom.describe(result)} on run {count}")
+            seen = f"{oracle.symptom.describe(result)} on run {count}"
+            if not isinstance(result, JaxreproError) and timed_out(result):
+                seen += f", ended after {result['timeout_s']:g} s"
+            return Trial(workaround, "no cure", seen)
     seen = oracle.symptom.describe(results[-1]) if results else ""
     passes = "passed" if seen == Outcome.PASS else f"{seen}, in"
     if len(results) >= needed:
@@ -58,9 +62,10 @@ class CureHunt:
     ) -> None:
         self._failure, self._max_runs = failure, max(repeat or 0, MAX_RUNS_FOR_A_RATE)
         self._oracle = Cure(symptom := ThisFailure(failure_in(failure)), workarounds)
-        self.rate = Search([job], symptom, lambda _: _Rate(1, self._runs_wanted))
+        self.rate = Search([job], symptom, _Rate(self._runs_wanted))
         axis = [workaround.applied_to(job) for workaround in workarounds]
-        self.cures = Search(axis, self._oracle, lambda _: Confirm(len(axis), self._passes_needed))
+        self.cures = Search(axis, self._oracle, Confirm(self._passes_needed))
+        self.searches: list[Search[Any]] = [self.cures, self.rate]
 
     @property
     def failures(self) -> int:
@@ -94,7 +99,8 @@ class SilentCureHunt:
         self._count, self._oracle = len(workarounds), Cure(symptom, [*workarounds, *workarounds])
         self._is_timed, jobs = job.alone, (replace(job, alone=False), job)
         axis = [workaround.applied_to(each) for each in jobs for workaround in workarounds]
-        self.cures = Search(axis, self._oracle, lambda _: Repeat(len(axis), self._runs_wanted))
+        self.cures = Search(axis, self._oracle, Repeat(self._runs_wanted))
+        self.searches: list[Search[Any]] = [self.cures]
 
     def _runs_wanted(self, readings: list[list[Reading]]) -> list[int]:
         both = zip(readings[: self._count], readings[self._count :], strict=True)

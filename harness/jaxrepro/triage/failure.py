@@ -36,7 +36,7 @@ def find_failure(case: Case, job: Job, repeat: int | None, driver: Driver) -> No
         return len(runs) if is_enough else repeat or DEFAULT_REPEAT
 
     axis = [replace(job, look_closely=True)]
-    search = Search(axis, ThisFailure(), lambda _: Confirm(1, passes_needed), serial=True)
+    search = Search(axis, ThisFailure(), Confirm(passes_needed), serial=True)
     try:
         driver.run(search)
     finally:
@@ -45,8 +45,8 @@ def find_failure(case: Case, job: Job, repeat: int | None, driver: Driver) -> No
             case.failure, case.failures, case.scene = failure, 1, Scene.of(failure)
             case.diagnosis, case.module = diagnose(case.scene), failure.get("compiling")
             case.notes += failure["notes"]
-    if trouble := next((r for r in search.results[0] if isinstance(r, Exception)), None):
-        raise trouble
+    if search.troubles:
+        raise search.troubles[0]
     if repeat is None and case.passes == len(case.runs) < DEFAULT_REPEAT:
         case.notes.append("Its runs are long, so few were made; --repeat makes more.")
 

@@ -1,11 +1,9 @@
 """Search for the releases and the cures at once, and announce the cures once they are known."""
 
-from typing import Any
-
+from jaxrepro.bisect.ahead import LookAhead
 from jaxrepro.errors import CannotRun
 from jaxrepro.search.driver import Driver
-from jaxrepro.search.search import Search
-from jaxrepro.triage.case import Announce, Case, Step
+from jaxrepro.triage.case import Announce, Case
 from jaxrepro.triage.cures import CureHunt, SilentCureHunt
 from jaxrepro.upgrade.searches import ReleaseSearch
 
@@ -17,45 +15,34 @@ def search_side_by_side(
     releases: ReleaseSearch | None,
     announce: Announce,
 ) -> None:
-    # Whether a workaround cures a failure depends on its rate.
-    for_cures: list[Search[Any]] = [
-        hunt.cures,
-        *([hunt.rate] if isinstance(hunt, CureHunt) else []),
-    ]
-    untold: dict[Step, list[Search[Any]]] = {"rate": for_cures} if for_cures[1:] else {}
-    untold |= (
-        {"trials": for_cures, "releases": [releases[0]]} if releases else {"trials": for_cures}
-    )
-    for_releases = untold.get("releases", [])
+    has_rate, for_releases = isinstance(hunt, CureHunt), [releases[0]] if releases else []
     # Timings take turns, so there the cure, which matters more, goes first.
-    is_timed = isinstance(hunt, SilentCureHunt)
-    searches = [*for_cures, *for_releases] if is_timed else [*for_releases, *for_cures]
+    searches = [*for_releases, *hunt.searches] if has_rate else [*hunt.searches, *for_releases]
+    look_ahead, is_told = [LookAhead(driver, search) for search in for_releases], False
 
-    def tell(*, everything: bool = False) -> None:
-        is_done = [
-            step for step in untold if everything or all(s.is_finished for s in untold[step])
-        ]
-        if is_done or everything:
-            case.trials = hunt.trials()
-            if isinstance(hunt, CureHunt):
-                case.runs, case.failures = hunt.rate.records(0), hunt.failures
-            if releases:
-                case.releases = releases[1](None if releases[0].is_finished else "unfinished")
-        for step in is_done:
-            del untold[step]
-            if step != "releases":  # an edge may yet turn out to be another package's
-                announce(case, step)
+    def tell_cures() -> None:
+        nonlocal is_told
+        case.trials = hunt.trials()
+        if isinstance(hunt, CureHunt):
+            case.runs, case.failures = hunt.rate.records(), hunt.failures
+        if not is_told:
+            is_told = True
+            if has_rate:
+                announce(case, "rate")
+            announce(case, "trials")
+
+    def on_result() -> None:
+        if not is_told and all(search.is_finished for search in hunt.searches):
+            tell_cures()
+        for look in look_ahead:
+            look()
 
     try:
-        driver.run(*searches, on_result=tell)
+        driver.run(*searches, on_result=on_result)
     finally:
-        tell(everything=True)
-        troubles = [
-            r
-            for s in for_releases
-            for found in s.results
-            for r in found
-            if isinstance(r, CannotRun)
-        ]
+        if releases:  # not announced, since an edge may yet turn out to be another package's
+            case.releases = releases[1](None if releases[0].is_finished else "unfinished")
+        tell_cures()
+        troubles = [t for s in for_releases for t in s.troubles if isinstance(t, CannotRun)]
         case.notes += [note for search in searches for note in search.notes]
         case.notes += [f"Not every release could be tested. {each.cause}" for each in troubles[:1]]

@@ -57,10 +57,6 @@ def over_costs(sides: Sides, found: Findings, builds: Sequence[Build]) -> Releas
         if build in (sides.good.installation, sides.bad.installation)
     ]
     scan, middle = len({0, *ends, len(builds) - 1}), Threshold(value=(good * bad) ** 0.5)
-    search: Search[Steps] = Search(
-        over_builds(found.growth_job, builds),
-        ThisCost(part),
-        lambda _: Steps(DEFAULT_CONFIDENCE, middle, scan, paired=(ends[0], ends[-1])),
-        gives_way=True,
-    )
+    steps = Steps(DEFAULT_CONFIDENCE, middle, scan, paired=(ends[0], ends[-1]))
+    search = Search(over_builds(found.growth_job, builds), ThisCost(part), steps, gives_way=True)
     return search, lambda status: number_answer(search, builds, part.metric, status)

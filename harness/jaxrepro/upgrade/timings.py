@@ -11,7 +11,6 @@ from jaxrepro.corpus.facts import Config
 from jaxrepro.corpus.targets import Target
 from jaxrepro.endings import Outcome
 from jaxrepro.environments.spec import parse_requirement
-from jaxrepro.errors import JaxreproError
 from jaxrepro.history.compare import Comparison, TimingChange, bug_change
 from jaxrepro.history.matrix import Row, run_of
 from jaxrepro.releases.table import Build
@@ -78,9 +77,7 @@ def measure_in_turns(
             rows.append(row)
             axis += first, second
     deadline = time.monotonic() + max_time_s
-    search = Search(
-        axis, AllTimings(), lambda _: UntilSure(len(rows), lambda: time.monotonic() < deadline)
-    )
+    search = Search(axis, AllTimings(), UntilSure(len(rows), lambda: time.monotonic() < deadline))
     driver.run(search)
 
     runs = [[search.records(2 * k), search.records(2 * k + 1)] for k in range(len(rows))]
@@ -97,5 +94,5 @@ def measure_in_turns(
             estimate.state, result.in_doubt
         ).append(timing)
         result.timings_compared += 1
-    result.troubles = [r for found in search.results for r in found if isinstance(r, JaxreproError)]
+    result.troubles = search.troubles
     return result

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from jaxrepro.bisect.ahead import LookAhead
 from jaxrepro.bisect.answer import Answer, Row, Status
 from jaxrepro.bisect.below import look_below, name_packages, tester_at
 from jaxrepro.bisect.failures import edge_search, failure_answer
@@ -19,6 +20,7 @@ from jaxrepro.search.driver import Driver, OutOfBudget
 from jaxrepro.search.oracles.failure import GravestFailure
 from jaxrepro.search.oracles.number import ThisNumber
 from jaxrepro.search.search import Search
+from jaxrepro.search.strategies.edges import coarse_to_fine
 from jaxrepro.sweep.executor import Notice
 from jaxrepro.sweep.judge import processor_shortfall
 from jaxrepro.upgrade import symptom
@@ -78,16 +80,13 @@ def _search(
     if request.outputs:
         return _search_outputs(request, driver, job, builds, suspect)
     if metric := request.metric:
-        search = Search(
-            over_builds(job, builds),
-            ThisNumber(metric),
-            lambda _: request.steps_among(len(builds)),
-            gives_way=True,
-        )
+        steps = request.steps_among(len(builds))
+        search = Search(over_builds(job, builds), ThisNumber(metric), steps, gives_way=True)
         return search, partial(
             number_answer, search, builds, metric, higher_is_better=request.higher_is_better
         )
-    oracle = GravestFailure(picked=request.signature, suspect=suspect)
+    order = list(coarse_to_fine(len(builds)))
+    oracle = GravestFailure(picked=request.signature, suspect=suspect, unseen=order)
     search = edge_search(driver, job, builds, oracle, request.confidence, suspect, request.thorough)
     return search, partial(failure_answer, search, builds)
 
@@ -116,7 +115,7 @@ def bisect(
                     )
                 )
             on_start(partial(answer_of, "searching"))
-            driver.run(search)
+            driver.run(search, on_result=LookAhead(driver, search) if request.blame else None)
             answer = answer_of(None)
             if request.blame:
                 answer.notes += name_packages(driver, search, answer.changes, request.confidence)

@@ -69,9 +69,7 @@ def _follow_number(
     answer: Answer, driver: Driver, good: Job, bad: Job, request: BisectRequest
 ) -> Followed | None:
     assert answer.metric
-    driver.run(
-        search := Search([good, bad], ThisNumber(answer.metric), lambda _: request.steps_among(2))
-    )
+    driver.run(search := Search([good, bad], ThisNumber(answer.metric), request.steps_among(2)))
     runs = _runs_of(search)
     for step in search.strategy.result():
         return BuildTester(driver, bad, SideOfStep(search.oracle, *step.levels)), runs

@@ -47,7 +47,7 @@ class _StatedFailure(ThisFailure):
 def check(request: CheckRequest, listen: Listener) -> Checked:
     job = request.job_in(request.version, request.python, listen)
     oracle = _StatedFailure(picked=request.signature, config=job.stated)
-    search = Search([job], oracle, lambda _: Confirm(1, lambda: request.repeat))
+    search = Search([job], oracle, Confirm(lambda: request.repeat))
     with request.executor(
         request.writable_store(listen) if request.results else None, 1
     ) as executor:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from functools import partial
 
 from jaxrepro.claims.checks import Check, Conclusion, State
 from jaxrepro.claims.choose import checks_for
@@ -57,9 +56,9 @@ class Verification:
 
 
 class _Claim(Quota[Result]):
-    def __init__(self, check: Check, _: object) -> None:
+    def __init__(self, check: Check) -> None:
         timed = [index for index, (*_, alone) in enumerate(check.candidates) if alone]
-        super().__init__(len(check.candidates), [timed])
+        super().__init__([timed])
         self._check = check
 
     def result(self) -> Conclusion | JaxreproError | list[int]:
@@ -94,7 +93,7 @@ def verify(request: VerifyRequest, listen: Listener) -> list[Verification]:
                 Job(target, build, config, request.overrides, alone)
                 for config, build, alone in check.candidates
             ]
-            searches[Search(axis, WholeRun(), partial(_Claim, check))] = verification, check
+            searches[Search(axis, WholeRun(), _Claim(check))] = verification, check
     with request.executor(request.writable_store(listen)) as executor:
         # Release by release, so that a small cache builds each environment once.
         ordered = sorted(searches, key=lambda search: search.axis[0].environment.name)
@@ -104,7 +103,5 @@ def verify(request: VerifyRequest, listen: Listener) -> list[Verification]:
             verification.conclusions.append((check, found))
         elif isinstance(found, JaxreproError):
             verification.trouble = found
-        verification.run_ids |= {
-            r["id"] for i in range(len(search.axis)) for r in search.records(i)
-        }
+        verification.run_ids |= {run["id"] for run in search.records()}
     return verifications

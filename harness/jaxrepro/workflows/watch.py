@@ -79,22 +79,17 @@ def _compare_outcomes(
 ) -> Comparison:
     """Stored runs do not count, being from another day. Whatever looks worse is run again."""
     totals = [1] * len(jobs)
-    search: Search[Repeat[Result]] = Search(
-        jobs, WholeRun(), lambda _: Repeat(len(jobs), lambda _: totals)
-    )
+    search = Search(jobs, WholeRun(), Repeat[Result](lambda _: totals))
 
     def run_and_compare() -> Comparison:
         driver.run(search)
-        matrix = Matrix(targets).extend(r for i in range(len(jobs)) for r in search.records(i))
-        return compare(matrix, old, new, this_machine()["id"])
+        return compare(Matrix(targets).extend(search.records()), old, new, this_machine()["id"])
 
     names = {(bug.row.repro, bug.row.config_name) for bug in worse_bugs(run_and_compare())}
     for index, job in enumerate(jobs):
         totals[index] += TIMING_SAMPLES * ((job.target.name, job.stated.name) in names)
     result = run_and_compare()
-    result.troubles += [
-        r for found in search.results for r in found if isinstance(r, JaxreproError)
-    ]
+    result.troubles += search.troubles
     return result
 
 

@@ -42,9 +42,9 @@ class Oracle(ABC, Generic[R]):
         reason = result["outcome"] is Outcome.SKIP and result["message"].partition("\n")[0][:80]
         return f"skip ({reason})" if reason else describe(result)
 
-    def wants_again(self) -> int | None:
-        """A candidate that it must see once more before its reading can be trusted."""
-        return None
+    def wants(self) -> list[int]:
+        """The candidates that it must see, or see once more, before its readings can be trusted."""
+        return []
 
 
 class WholeRun(Oracle[Result]):

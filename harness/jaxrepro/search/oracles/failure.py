@@ -1,6 +1,6 @@
 """Read a run as good, bad or neither, for the one failure that is being followed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from jaxrepro.endings import Outcome
 from jaxrepro.errors import JaxreproError, UsageError
@@ -46,13 +46,15 @@ class GravestFailure(ThisFailure):
 
     suspect: int | None = None
     rank: tuple[int, bool, int] = (0, False, 0)
+    unseen: list[int] = field(default_factory=list)  # the candidates, in the order to try them
 
-    @property
-    def is_mere_exception(self) -> bool:
+    def wants(self) -> list[int]:
         """An exception is often a missing API, with the real failure elsewhere in the range."""
-        return self.rank[:2] == (_GRAVITY[Outcome.ERROR], False) and not self.picked
+        is_mere_exception = self.rank[:2] == (_GRAVITY[Outcome.ERROR], False) and not self.picked
+        return self.unseen if is_mere_exception else []
 
     def learn(self, candidate: int, result: Result) -> bool:
+        self.unseen = [each for each in self.unseen if each != candidate]
         if isinstance(result, JaxreproError) or (failure := failure_in(result)) is None:
             return False
         _refuse_syntax_error(result)

@@ -55,9 +55,8 @@ class SideOfStep(Oracle[Reading]):
             self._sides.setdefault(candidate, []).append(self._is_bad(value))
         return value is not None
 
-    def wants_again(self) -> int | None:
-        doubted = (i for i, bad in self._sides.items() if all(bad) and len(bad) < BAD_SAMPLES)
-        return next(doubted, None)
+    def wants(self) -> list[int]:
+        return [i for i, bad in self._sides.items() if all(bad) and len(bad) < BAD_SAMPLES]
 
     def read(self, candidate: int, result: Result) -> Reading:
         if self.number.read(candidate, result) is None:

@@ -18,6 +18,10 @@ class Strategy(ABC, Generic[R]):
     confirms_alone = False  # whether it believes only failures that also show alone
 
     @abstractmethod
+    def start(self, readings: Sequence[Sequence[R]]) -> None:
+        """Begin, or begin again, from these readings of each candidate."""
+
+    @abstractmethod
     def ask(self, count: int, pending: Sequence[int]) -> list[int]:
         """Up to `count` candidates to run beside the `pending` ones. It changes nothing."""
 
@@ -27,12 +31,6 @@ class Strategy(ABC, Generic[R]):
     @abstractmethod
     def result(self) -> object:
         """The answer so far."""
-
-    def resume(self, readings: Sequence[Sequence[R]]) -> None:
-        """Take each candidate's earlier readings, before anything is asked."""
-        for candidate, earlier in enumerate(readings):
-            for reading in earlier:
-                self.tell(candidate, reading)
 
     @property
     def is_finished(self) -> bool:
@@ -49,3 +47,7 @@ class Strategy(ABC, Generic[R]):
     def rests_on(self) -> list[int]:
         """The candidates whose failures the answer rests on."""
         return []
+
+    def may_rest_on(self, candidate: int) -> bool:
+        """Whether the answer would probably rest on a failure of this candidate."""
+        return False

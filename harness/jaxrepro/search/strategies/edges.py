@@ -28,6 +28,10 @@ class Tally(NamedTuple):
     bad: int = 0
     other: int = 0
 
+    @classmethod
+    def of(cls, readings: Sequence[Reading]) -> "Tally":
+        return cls(*map(readings.count, Reading))
+
     def plus(self, reading: Reading) -> "Tally":
         return Tally(
             self.good + (reading is Reading.GOOD),
@@ -165,8 +169,18 @@ class Edges(Strategy[Reading]):
 
     confirms_alone = True
 
-    def __init__(self, belief: Belief, costs: Callable[[], Sequence[float]] = lambda: [1]) -> None:
-        self._belief, self._costs = belief, costs
+    def __init__(
+        self,
+        confidence: float,
+        suspect: int | None = None,
+        try_all: bool = False,
+        hints: Hints = (),
+        costs: Callable[[], Sequence[float]] = lambda: [1],
+    ) -> None:
+        self._belief, self._costs = Belief((), confidence, suspect, try_all, hints), costs
+
+    def start(self, readings: Sequence[Sequence[Reading]]) -> None:
+        self._belief = replace(self._belief, tallies=tuple(map(Tally.of, readings)))
 
     def ask(self, count: int, pending: Sequence[int]) -> list[int]:
         if self.is_finished:
@@ -201,6 +215,10 @@ class Edges(Strategy[Reading]):
     def can_do_without(self, candidate: int) -> bool:
         # A hang outlasts a pass, so to cancel runs on the good side would hide flaky failures.
         return self.is_finished and candidate in self._belief.likeliest_bad()
+
+    def may_rest_on(self, candidate: int) -> bool:
+        beside = self._belief.tallies[max(candidate - 1, 0) : candidate + 2]
+        return (candidate, True) in self._belief.hints or any(t.good and not t.bad for t in beside)
 
     def rests_on(self) -> list[int]:
         """Each edge's bad side, or else the outermost failures; and all that were neither."""

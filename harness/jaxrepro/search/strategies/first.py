@@ -1,6 +1,6 @@
 """Try candidates in their order, until one is accepted."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from jaxrepro.search.strategies.base import R
@@ -17,15 +17,20 @@ class Runs(NamedTuple):
 class FirstAccepted(Quota[R]):
     """Each candidate is two places on the axis: its bad side, and then its good side."""
 
-    def __init__(self, count: int, judge: Callable[[int, list[R], list[R]], Runs | bool]) -> None:
-        super().__init__(2 * count)
+    def __init__(self, judge: Callable[[int, list[R], list[R]], Runs | bool]) -> None:
+        super().__init__()
         self._judge = judge
-        self._verdicts = [judge(index, [], []) for index in range(count)]
+
+    def start(self, readings: Sequence[Sequence[R]]) -> None:
+        super().start(readings)
+        self._verdicts = list(map(self._verdict_on, range(len(readings) // 2)))
 
     def tell(self, candidate: int, reading: R) -> None:
         super().tell(candidate, reading)
-        index = candidate // 2
-        self._verdicts[index] = self._judge(index, *self.readings[2 * index : 2 * index + 2])
+        self._verdicts[candidate // 2] = self._verdict_on(candidate // 2)
+
+    def _verdict_on(self, index: int) -> Runs | bool:
+        return self._judge(index, *self.readings[2 * index : 2 * index + 2])
 
     def result(self) -> list[bool | None]:
         """None for those that were left undecided."""

@@ -1,6 +1,6 @@
 """Time both sides of several programs in turns, and spend further pairs where there is doubt."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from jaxrepro.search.strategies.quota import Quota
 from jaxrepro.stats.paired import LEAST_DEGREES, Estimate, Pairs, State, estimates
@@ -14,8 +14,11 @@ class UntilSure(Quota[Numbers]):
 
     def __init__(self, programs: int, has_time: Callable[[], bool] = lambda: True) -> None:
         """`has_time` limits only the pairs beyond the fewest that can give a verdict."""
-        super().__init__(2 * programs, [(2 * k, 2 * k + 1) for k in range(programs)])
+        super().__init__([(2 * k, 2 * k + 1) for k in range(programs)])
         self._has_time = has_time
+
+    def start(self, readings: Sequence[Sequence[Numbers]]) -> None:
+        super().start(readings)
         self._found: dict[tuple[int, str], tuple[Pairs, Estimate]] | None = None
 
     def tell(self, candidate: int, reading: Numbers) -> None:

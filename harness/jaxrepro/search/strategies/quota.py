@@ -11,10 +11,12 @@ Totals = Callable[[list[list[R]]], Sequence[int]]  # from each candidate's readi
 class Quota(Strategy[R]):
     """It asks round by round, so that a noisy moment spoils one sample of each, not all of one."""
 
-    def __init__(self, candidates: int, in_turns: Sequence[Sequence[int]] = ()) -> None:
+    def __init__(self, in_turns: Sequence[Sequence[int]] = ()) -> None:
         """The candidates of each group `in_turns` are timed in one sitting each round."""
-        self.readings: list[list[R]] = [[] for _ in range(candidates)]
         self._in_turns = in_turns
+
+    def start(self, readings: Sequence[Sequence[R]]) -> None:
+        self.readings: list[list[R]] = list(map(list, readings))
 
     @abstractmethod
     def wanted(self) -> Sequence[int]:
@@ -51,10 +53,8 @@ class Quota(Strategy[R]):
 class Repeat(Quota[R]):
     """Run each candidate as often as a function of the readings says."""
 
-    def __init__(
-        self, candidates: int, totals: Totals[R], in_turns: Sequence[Sequence[int]] = ()
-    ) -> None:
-        super().__init__(candidates, in_turns)
+    def __init__(self, totals: Totals[R], in_turns: Sequence[Sequence[int]] = ()) -> None:
+        super().__init__(in_turns)
         self._totals = totals
 
     def wanted(self) -> Sequence[int]:
@@ -66,8 +66,8 @@ class Confirm(Quota[Reading]):
 
     confirms_alone = True
 
-    def __init__(self, candidates: int, passes_needed: Callable[[], int]) -> None:
-        super().__init__(candidates)
+    def __init__(self, passes_needed: Callable[[], int]) -> None:
+        super().__init__()
         self._passes_needed = passes_needed
 
     def result(self) -> list[Reading | None]:

@@ -56,14 +56,13 @@ class Steps(Strategy[float | None]):
 
         The earlier readings of the `paired` candidates were taken in turns.
         """
-        self.untestable: set[int] = set()
-        self._steps: list[Step] = []
         self.threshold, self._scan, self._floor, self._paired = threshold, scan, floor, paired
         self.confidence = confidence
         self._sure = 1 - (1 - confidence) / LOOKS
-        self._settled: set[tuple[int, int]] = set()
 
-    def resume(self, readings: Sequence[Sequence[float | None]]) -> None:
+    def start(self, readings: Sequence[Sequence[float | None]]) -> None:
+        self.untestable, self._steps = set[int](), list[Step]()
+        self._settled: set[tuple[int, int]] = set()
         self.samples = [[value for value in each if value is not None] for each in readings]
         self._plan = self._search()
         self._due, self._values = next(self._plan, []), dict[int, float | None]()

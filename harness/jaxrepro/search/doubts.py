@@ -1,0 +1,70 @@
+"""Which failures are not yet to be believed, because a search may have caused them itself.
+
+Runs side by side can disturb each other, through a port, a file or the load. And a run that was
+ended early, as a suspected hang, may only have been slow.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from jaxrepro.endings import Kind, Outcome
+from jaxrepro.runner.record import Record, own_seconds
+from jaxrepro.search.oracles.failure import failure_in
+from jaxrepro.verdict.stacks import Frame, is_in_jax, own_frame
+
+
+def ran_alone(run: Record) -> bool:
+    return run.get("solo", False) or run["alone"]
+
+
+def is_suspected(run: Record) -> bool:
+    return run.get("suspected", False)
+
+
+def is_beyond_doubt(run: Record) -> bool:
+    return ran_alone(run) and not is_suspected(run)
+
+
+def ended_too_early(runs: Sequence[Record]) -> list[Record]:
+    """The suspected hangs that were given less time than one of the passes took."""
+    slowest_s = max((own_seconds(run) for run in runs if run["outcome"] is Outcome.PASS), default=0)
+    return [run for run in runs if is_suspected(run) and run["timeout_s"] < slowest_s]
+
+
+def distinct_failures(runs: Iterable[Record]) -> list[Record]:
+    return list({run["signature"]: run for run in runs if run["signature"]}.values())
+
+
+def ending_like(run: Record, others: Sequence[Record]) -> list[Record]:
+    """Those of `others` that fail as `run` does."""
+    failure = failure_in(run)
+    theirs = {each["signature"]: failure_in(each) for each in distinct_failures(others)}
+    alike = {name for name, other in theirs.items() if failure and other and failure.is_like(other)}
+    return [each for each in others if each["signature"] in alike]
+
+
+def _spinning_call(run: Record) -> Frame | None:
+    """The line of the user's at which the main thread called into JAX, which never stops work."""
+    if run["kind"] not in (Kind.COMPILE, Kind.BUSY) or not run["stacks"]:
+        return None
+    main = run["stacks"][0]
+    return own_frame(main) if any(map(is_in_jax, main["frames"][:1])) else None
+
+
+def company_is_no_cause(hang: Record, everyone: Sequence[Record]) -> bool:
+    """Whether it stands inside JAX, just as a run that was alone did on any candidate.
+
+    A wait for a port or a file is neither a proved deadlock nor work inside JAX.
+    """
+    call = _spinning_call(hang)
+    return any(
+        hang["kind"] == Kind.DEADLOCK or (call and call == _spinning_call(alone))
+        for alone in filter(ran_alone, ending_like(hang, everyone))
+    )
+
+
+def is_confirmed(failure: Record, own: Sequence[Record], everyone: Sequence[Record]) -> bool:
+    """`own` are the runs of the candidate that it showed on."""
+    in_full = [run for run in ending_like(failure, own) if not is_suspected(run)]
+    return any(map(ran_alone, in_full)) or (
+        bool(in_full) and company_is_no_cause(failure, everyone)
+    )
