@@ -1,18 +1,25 @@
 """Deadlocks among ordinary threads, their healthy twins, and the stacks of a hang."""
 
 import os
+import platform
 import signal
 import socket
+import struct
+import subprocess
 import time
 
 import pytest
 
 from conftest import HERE, eventually, functions_in
+from jaxrepro.runner.native_code import Code, NativeView
+from jaxrepro.runner.proof import who_waits
+from jaxrepro.runner.sampler import take_sample
 from jaxrepro.verdict.outcome import Verdict
 from jaxrepro.verdict.signature import failure_of
 from jaxrepro.verdict.stacks import waits_in_python
 from quiet_scripts import QUIET_JAX_SCRIPTS
 from side_threads import COMPANIONS, STUCK_LINE, deadlock_beside
+from test_triage import python_of
 
 STUCK = """
 import threading
@@ -36,6 +43,27 @@ def test_a_callback_deadlock_is_called_beside_any_thread(jaxrepro):
     records = run_all(jaxrepro, sources, "--jax", "0.4.38", "--timeout", 60)
     signatures = {name: record["signature"] for name, record in records.items()}
     assert signatures == dict.fromkeys(COMPANIONS, f"hang/deadlock | log_epoch: {STUCK_LINE}")
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the certain test is for x86-64")
+def test_a_leftover_address_on_the_stack_does_not_hide_a_wait_in_xla(jaxrepro):
+    script = jaxrepro.script(deadlock_beside("signal_handlers"))
+    job = subprocess.Popen([python_of(jaxrepro, "0.4.38"), script], cwd=jaxrepro.folder)
+
+    def main_thread_once_stuck():
+        before = take_sample([job.pid], every_wait=True).threads
+        time.sleep(1)
+        return before == take_sample([job.pid], every_wait=True).threads and before[job.pid]
+
+    try:
+        main, view = eventually(main_thread_once_stuck), NativeView(job.pid)
+        numpy = next(m for m in view.mappings if "/numpy/" in m.path and "x" in m.permissions)
+        with open(f"/proc/{job.pid}/mem", "r+b", buffering=0) as memory:
+            os.pwrite(memory.fileno(), struct.pack("Q", numpy.start), main.stack_pointer + 32)
+        assert (view.who_waits(main.stack_pointer), who_waits(view, main)) == (None, Code.XLA)
+    finally:
+        job.kill()
+        job.wait()
 
 
 @pytest.mark.parametrize("version", ["0.4.38", "latest"])

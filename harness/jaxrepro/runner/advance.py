@@ -60,7 +60,7 @@ class Advance:
     def _look_at_side_thread(self, tid: int, before: Sample, now: Sample) -> None:
         writer, pid = self._writers[tid], now.threads[tid].process
         (process,) = Tree([pid]).processes
-        wait, stack_pointer = process.wait_of(tid)
+        wait, stack_pointer, _ = process.wait_of(tid)
         if wait in _WAKES_BY_ITSELF:
             writer.wakes_by_itself = True
             writer.sleeps_in_python = Code.PYTHON in process.native.all_code_on(stack_pointer)

@@ -29,9 +29,12 @@ def living_processes(sample: Sample) -> list[int]:
 
 
 def who_waits(view: NativeView, thread: ThreadSample) -> Code | None:
-    if thread.wait is Wait.XLA_TIMER:
+    if not thread.stack_pointer:
+        return None
+    # That is certain, while a search of the stack can meet a leftover of another library's.
+    if view.xla_called_the_kernel(thread.stack_pointer, thread.program_counter):
         return Code.XLA
-    return view.who_waits(thread.stack_pointer) if thread.stack_pointer else None
+    return view.who_waits(thread.stack_pointer)
 
 
 def _is_whole(frames: list[Frame]) -> bool:

@@ -47,10 +47,10 @@ def take_sample(pids: list[int], *, every_wait: bool = False) -> Sample:
             continue
         ask = every_wait or all(state != "R" for state, *_ in seen.values())
         for tid, (state, running, queued, times_run) in seen.items():
-            wait, stack_pointer = _STATES.get(state, Wait.ASLEEP), 0
+            wait, registers = _STATES.get(state, Wait.ASLEEP), [0, 0]
             if ask and state == _ASLEEP:
-                wait, stack_pointer = process.wait_of(tid)
-            threads[tid] = ThreadSample(process.pid, wait, times_run, running / 1e9, stack_pointer)
+                wait, *registers = process.wait_of(tid)
+            threads[tid] = ThreadSample(process.pid, wait, times_run, running / 1e9, *registers)
             queued_ns += queued
     running_s = sum(thread.running_s for thread in threads.values())
     return Sample(time.monotonic(), threads, running_s, queued_ns / 1e9)

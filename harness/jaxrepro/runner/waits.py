@@ -53,25 +53,25 @@ class Process:
     def descriptors(self) -> dict[int, procfs.Descriptor]:
         return procfs.descriptors(self.pid)
 
-    def wait_of(self, tid: int) -> tuple[Wait, int]:
-        """What the thread waits for, and its stack pointer."""
+    def wait_of(self, tid: int) -> tuple[Wait, int, int]:
+        """What the thread waits for, its stack pointer and its program counter."""
         try:
             fields = procfs.read(f"{self.pid}/task/{tid}/syscall").split()
             if len(fields) != 9:  # "running", or asleep outside any system call
-                return Wait.RUNNING, 0
+                return Wait.RUNNING, 0, 0
             if not _SYSCALLS:
-                return Wait.NOT_SHOWN, 0
+                return Wait.NOT_SHOWN, 0, 0
             *args, stack_pointer, program_counter = (int(field, 16) for field in fields[1:])
-            call = _SYSCALLS.get(int(fields[0]))
+            call, registers = _SYSCALLS.get(int(fields[0])), (stack_pointer, program_counter)
             if call == "futex":
-                return self._futex_wait(args, stack_pointer, program_counter), stack_pointer
-            return self._other_wait(call, args), stack_pointer
+                return self._futex_wait(args, *registers), *registers
+            return self._other_wait(call, args), *registers
         except PermissionError:
-            return Wait.FORBIDDEN, 0
+            return Wait.FORBIDDEN, 0, 0
         except (OSError, ValueError):
             # Either something ended as we looked, or the kernel has no such file for anyone.
             shown = os.path.exists("/proc/thread-self/syscall")
-            return Wait.ASLEEP if shown else Wait.NOT_SHOWN, 0
+            return Wait.ASLEEP if shown else Wait.NOT_SHOWN, 0, 0
 
     def _other_wait(self, call: str | None, args: list[int]) -> Wait:
         if call == "sleep":

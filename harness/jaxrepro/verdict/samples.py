@@ -26,7 +26,8 @@ class ThreadSample:
     wait: Wait
     times_run: int  # how often the scheduler has given it a core
     running_s: float = 0.0  # its CPU time so far
-    stack_pointer: int = 0  # known only with what it waits for
+    stack_pointer: int = 0  # these two are known only with what it waits for
+    program_counter: int = 0
 
 
 @dataclass(frozen=True)
