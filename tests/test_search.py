@@ -7,11 +7,14 @@ import pytest
 
 from conftest import HERE
 from jaxrepro.corpus.targets import load_script
+from jaxrepro.endings import Outcome
 from jaxrepro.environments.environment import existing_environment
 from jaxrepro.runner.job import Job
 from jaxrepro.search.strategies.base import Reading
 from jaxrepro.search.strategies.edges import Edges
+from jaxrepro.sweep.peaks import Peaks
 from jaxrepro.sweep.pool import Pool
+from jaxrepro.units import GIB
 from test_bisect import PRELUDE, RANGE, bisect, edges
 
 BROKE_IN_33 = [("0.4.31", "0.4.33", "broke")]
@@ -124,6 +127,19 @@ def test_a_pool_that_was_closed_early_can_be_used_again(jaxrepro):
     with closing(pool.run(jobs)) as events:
         next(events)
     assert [event.record["outcome"] for event in pool.run(jobs)] == ["pass"] * 4
+
+
+def test_the_peak_of_a_long_hang_does_not_keep_shorter_runs_apart(jaxrepro):
+    script = load_script(jaxrepro.folder / jaxrepro.script("pass"), "script")
+    job, peaks = Job(script, existing_environment(sys.executable)), Peaks()
+
+    def hang(timeout_s, gib):
+        run = {"outcome": Outcome.HANG, "wall_s": timeout_s, "timeout_s": timeout_s}
+        peaks.learn(job, run | {"peak_rss_mb": gib * 1024})
+        return [peaks.expected(job.with_overrides(timeout_s=s)) // GIB for s in (11, 30, 300)]
+
+    assert hang(60, 12) == [12, 12, 12]
+    assert hang(10, 6) == [6, 12, 12]
 
 
 def test_failing_everywhere_rests_on_the_oldest_failure_too():

@@ -158,7 +158,7 @@ class Driver:
     def _is_overdue(self, task: Task) -> bool:
         """Whether it began before the timeout was learned, and would end sooner if run again."""
         limit_s = self._limited(task.job, confirming=True).limits.timeout_s
-        age_s = time.monotonic() - self.executor.submitted_at[task]
+        age_s = time.monotonic() - self.executor.began_at[task]
         return limit_s < age_s < task.job.limits.timeout_s - limit_s
 
     def _schedule(self, interested: _Interested) -> bool:

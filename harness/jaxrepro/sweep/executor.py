@@ -70,7 +70,8 @@ class Executor(ABC):
 
     def __init__(self, store: Store | None) -> None:
         self.store = store
-        self.submitted_at: dict[Task, float] = {}  # those that have not ended
+        # Those that have not ended. A pool moves the time on past a wait or an install.
+        self.began_at: dict[Task, float] = {}
         self._last_event_at = time.monotonic()
 
     @property
@@ -107,15 +108,15 @@ class Executor(ABC):
 
     def submit(self, task: Task) -> None:
         self._enqueue(task)
-        self.submitted_at[task] = time.monotonic()
+        self.began_at[task] = time.monotonic()
 
     def next_event(self, timeout_s: float = 1.0) -> Event | None:
         """After a long silence it gives a notice, so that a log shows signs of life."""
         event = self._poll(timeout_s)
         if isinstance(event, Ended):
-            del self.submitted_at[event.task]
+            del self.began_at[event.task]
         if event is None and time.monotonic() > self._last_event_at + MAX_SILENCE_S:
-            job = next(iter(self.submitted_at)).job
+            job = next(iter(self.began_at)).job
             event = Notice(f"still at {job.target.name} on {job.environment.jax or 'no jax'}")
         if isinstance(event, Notice) or (isinstance(event, Done) and not event.task.probe):
             self._last_event_at = time.monotonic()
@@ -123,13 +124,13 @@ class Executor(ABC):
 
     def cancel_all(self) -> list[Ended]:
         """Returns once nothing is running, with how each task ended."""
-        for task in list(self.submitted_at):
+        for task in list(self.began_at):
             self.cancel(task)
         endings = []
         while self._is_busy():
             if isinstance(event := self._poll(0.05), Ended):
                 endings.append(event)
-        self.submitted_at.clear()
+        self.began_at.clear()
         return endings
 
     def run(self, jobs: Sequence[Job], sweep: str | None = None) -> Generator[Event, None, None]:
@@ -137,7 +138,7 @@ class Executor(ABC):
         try:
             for job in jobs:
                 self.submit(Task(job, sweep))
-            while self.submitted_at:
+            while self.began_at:
                 event = self.next_event()
                 if isinstance(event, NotRun) and not isinstance(event.trouble, CannotRun):
                     raise event.trouble

@@ -2,6 +2,7 @@
 
 import queue
 import threading
+import time
 
 from jaxrepro.environments.cache import is_built
 from jaxrepro.environments.spec import EnvSpec
@@ -16,9 +17,8 @@ from jaxrepro.runner.turns import Seat, Table
 from jaxrepro.runner.watch import StillAdvancing
 from jaxrepro.store.files import Store
 from jaxrepro.sweep.executor import Done, Dropped, Ended, Event, Executor, Notice, NotRun, Task
-from jaxrepro.units import GIB, MIB
+from jaxrepro.sweep.peaks import Peaks
 
-ASSUMED_MEMORY = GIB  # until a run of the same target has shown that it takes more
 PREPARE_AFTER_S = 0.1  # by then the run that has just begun has taken its own keeper
 
 
@@ -31,7 +31,7 @@ class Pool(Executor):
         self._running: dict[Task, threading.Event] = {}  # each with the event that stops it
         self._events: queue.SimpleQueue[Event | BaseException] = queue.SimpleQueue()
         self._threads: list[threading.Thread] = []
-        self._peaks: dict[str, int] = {}
+        self._peaks = Peaks()
         self._built: set[str] = set()
         self._broken: dict[str, JaxreproError] = {}
         self._offline: JaxreproError | None = None
@@ -54,11 +54,14 @@ class Pool(Executor):
         return any(thread.is_alive() for thread in self._threads) or not self._events.empty()
 
     def _poll(self, timeout_s: float) -> Event | None:
+        for installing in (each for each in self._running if self._needs_install(each.job)):
+            self.began_at[installing] = time.monotonic()
         while task := self._take_next():
             if trouble := self._known_trouble(task.job):
                 return NotRun(task, trouble)
             for each, seat in self._seated(task):
                 stop = self._running[each] = threading.Event()
+                self.began_at[each] = time.monotonic()
                 self._threads = [thread for thread in self._threads if thread.is_alive()]
                 self._threads.append(threading.Thread(target=self._work, args=(each, stop, seat)))
                 self._threads[-1].start()
@@ -103,8 +106,7 @@ class Pool(Executor):
         if isinstance(event, BaseException):
             raise event
         if isinstance(event, Done):
-            name, peak = event.job.target.name, int(event.record["peak_rss_mb"] * MIB)
-            self._peaks[name] = max(self._peaks.get(name, 0), peak)
+            self._peaks.learn(event.job, event.record)
         elif isinstance(event, NotRun) and isinstance(event.trouble, CannotInstallAnything):
             self._offline = self._offline or event.trouble
             event = NotRun(event.task, self._offline)
@@ -130,9 +132,6 @@ class Pool(Executor):
     def _cores_for(self, job: Job) -> int:
         return self._slots if job.alone else min(job.config.cores, self._slots)
 
-    def _memory_for(self, job: Job) -> int:
-        return job.config.memory or max(ASSUMED_MEMORY, self._peaks.get(job.target.name, 0))
-
     def _take_next(self) -> Task | None:
         """The first task that need not wait for another's install or GPU, if there is room."""
         running = [task.job for task in self._running]
@@ -144,7 +143,7 @@ class Pool(Executor):
                 together = [*running, job]
                 if running and (
                     sum(map(self._cores_for, together)) > self._slots
-                    or sum(map(self._memory_for, together)) > self._memory
+                    or sum(map(self._peaks.expected, together)) > self._memory
                 ):
                     return None
                 del self._queued[task]
