@@ -13,7 +13,7 @@ from jaxrepro.differences.outputs import first_output_difference
 from jaxrepro.differences.text import lines_in
 from jaxrepro.differences.values import Value, distance, is_apart
 from jaxrepro.endings import Outcome
-from jaxrepro.runner import kept
+from jaxrepro.runner import saved_outputs
 from jaxrepro.search.oracles.cost import CostIsBack
 from jaxrepro.search.strategies.base import Reading
 
@@ -28,8 +28,8 @@ def differ(tmp_path, monkeypatch):
     def compare(*texts, stream="stdout", bad_runs=1):
         runs = [{"id": str(number)} for number in range(len(texts))]
         for run, text in zip(runs, texts, strict=True):
-            (folder := kept.kept_dir() / run["id"]).mkdir(parents=True)
-            for name in kept.STREAMS.values():
+            (folder := saved_outputs.outputs_dir() / run["id"]).mkdir(parents=True)
+            for name in saved_outputs.STREAMS.values():
                 (folder / name).write_text(text * (name == stream))
             (folder / "index.json").write_text(json.dumps({"files": {}, "logged": ["no rocm"]}))
         found = first_output_difference(runs[:-bad_runs], runs[-bad_runs:], 1e-4)

@@ -7,7 +7,7 @@ import pytest
 
 from conftest import KNOWS_RELEASE, ROOT
 from jaxrepro import api
-from jaxrepro.runner import kept
+from jaxrepro.runner import saved_outputs
 from test_bisect import PRELUDE, RANGE, bisect, edges
 
 NO_SEARCH = ("--releases", "none", "--no-workarounds")
@@ -262,7 +262,7 @@ def test_saved_outputs_keep_to_their_limit(tmp_path, monkeypatch):
     monkeypatch.setenv("JAXREPRO_OUTPUTS_LIMIT", "250K")
     for name in "abcde":
         (file := tmp_path / "saved").write_bytes(np.ones(100_000, np.uint8))
-        kept.Keepsakes(tmp_path / "run").keep({"id": name}, {"saved": file}, [])
-    assert sorted(folder.name for folder in kept.kept_dir().iterdir()) == ["d", "e"]
+        saved_outputs.OutputSaver(tmp_path / "run").keep({"id": name}, {"saved": file}, [])
+    assert sorted(folder.name for folder in saved_outputs.outputs_dir().iterdir()) == ["d", "e"]
     with pytest.raises(api.Trouble, match="JAXREPRO_OUTPUTS_LIMIT"):
-        kept.folder_of({"id": "a"})
+        saved_outputs.folder_of({"id": "a"})

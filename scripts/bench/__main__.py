@@ -29,6 +29,7 @@ MEASUREMENTS: list[Callable[[], Iterator[Figure]]] = [
     corpus.one_release,
     corpus.run_all,
     corpus.verify_twice,
+    corpus.verify_against_release,
     cluster.dask_sweep,
     cluster.many_jobs,
     cluster.kills,

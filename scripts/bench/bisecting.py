@@ -56,7 +56,9 @@ def bisect_window() -> Iterator[Figure]:
 def against_git_bisect() -> Iterator[Figure]:
     """One commit for each release, holding its pins. uv's downloads are warm for both sides."""
     python = built("0.4.18..0.4.38")["0.4.38"].resolve()
-    ours = jaxrepro("bisect", CALLBACK, "--good", "0.4.18", "--bad", "0.4.38")
+    search = "bisect", CALLBACK, "--good", "0.4.18", "--bad", "0.4.38"
+    jaxrepro(*search)  # it builds the mixture of packages that the edge needs
+    ours = jaxrepro(*search)
     with scratch() as folder:
         git = ("git", "-c", "user.name=bench", "-c", "user.email=bench@example.org")
         timed(*git, "init", repo := folder / "repo")

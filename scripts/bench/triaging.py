@@ -36,6 +36,8 @@ JITTED_CALLS = """
 def _triage_both(*args: object) -> list[tuple[float, dict[str, Any]]]:
     """The seconds and the answer of today's triage, then of cff42e0's."""
     found = []
+    with scratch() as folder:  # it builds the mixtures of packages that the edges need
+        timed(BIN / "jaxrepro", "triage", *args, "--results", "store", cwd=folder)
     with first_release() as released:
         for command in ((BIN / "jaxrepro",), released):
             with scratch() as folder:

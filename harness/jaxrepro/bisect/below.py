@@ -24,7 +24,7 @@ from jaxrepro.search.tester import BuildTester
 from jaxrepro.stats.passes import DEFAULT_CONFIDENCE
 
 
-def _places(search: Search[Any], change: Change) -> list[int]:
+def _indexes_of(search: Search[Any], change: Change) -> list[int]:
     builds = [job.installation for job in search.axis]
     return [builds.index(change.before), builds.index(change.after)]
 
@@ -33,7 +33,7 @@ def tester_at(
     driver: Driver, search: Search[Any], change: Change, confidence: float = DEFAULT_CONFIDENCE
 ) -> BuildTester:
     oracle: Any = search.oracle
-    job = search.axis[_places(search, change)[0]]
+    job = search.axis[_indexes_of(search, change)[0]]
     if isinstance(oracle, ThisFailure):  # from here on, a graver failure is no longer taken up
         oracle = ThisFailure(oracle.followed, oracle.picked)
     if change.levels:
@@ -43,7 +43,9 @@ def tester_at(
 
 
 def _culprits_at(tester: BuildTester, search: Search[Any], change: Change) -> Culprits:
-    old, new = ([r for r in search.records(at) if r["packages"]] for at in _places(search, change))
+    old, new = (
+        [r for r in search.records(at) if r["packages"]] for at in _indexes_of(search, change)
+    )
     if not (old and new):
         return Culprits(notes=["The other packages were not held fixed: one side never ran."])
     differing = {name for name, _ in old[-1]["packages"].items() ^ new[-1]["packages"].items()}
@@ -51,7 +53,7 @@ def _culprits_at(tester: BuildTester, search: Search[Any], change: Change) -> Cu
         name = "jax" if change.before.version != change.after.version else "jaxlib"
         versions = (build.pins[name] for build in (change.before, change.after))
         return Culprits([PackageChange(name, next(versions), next(versions), change.direction)])
-    ends = (End.of(search.axis[place]) for place in _places(search, change))
+    ends = (End.of(search.axis[at]) for at in _indexes_of(search, change))
     judge = Judge(tester, change.direction)
     return find_culprits(judge, Mixtures(*ends), [*old, *new], between_releases=True)
 

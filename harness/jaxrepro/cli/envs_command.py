@@ -10,7 +10,7 @@ from jaxrepro.cli.output import json_option, print_json, say
 from jaxrepro.environments.cache import cached, disk_use, prune, size_limit
 from jaxrepro.errors import UsageError
 from jaxrepro.reports.terminal import console, plural, print_columns
-from jaxrepro.runner import kept
+from jaxrepro.runner import saved_outputs
 from jaxrepro.units import MIB, format_size, parse_size
 
 
@@ -30,7 +30,7 @@ def command(pruning: bool, keep: str | None, as_json: bool) -> None:
         raise UsageError("--keep only has a meaning with --prune.", "Add --prune.")
     if pruning:
         removed = prune(0 if keep is None else parse_size(keep))
-        kept.prune(0)
+        saved_outputs.prune(0)
         shutil.rmtree(paths.bytecode_dir(), ignore_errors=True)
         say(f"Removed {plural(len(removed), 'environment')}.")
     environments = cached()

@@ -40,14 +40,14 @@ class End:
 
     @classmethod
     def of(cls, job: Job) -> Self:
-        place = job.environment
-        if isinstance(place, Environment):
-            return cls(place.label, Inventory.of(place), json.loads(job.uv_table or "{}"), True)
+        given = job.environment
+        if isinstance(given, Environment):
+            return cls(given.label, Inventory.of(given), json.loads(job.uv_table or "{}"), True)
         build = job.installation
         assert isinstance(build, Build)
-        with lease(place) as environment:
+        with lease(given) as environment:
             label = build.label if build.exact_python else f"the packages of {build.label}"
-            return cls(label, Inventory.of(environment), json.loads(place.uv_table or "{}"), False)
+            return cls(label, Inventory.of(environment), json.loads(given.uv_table or "{}"), False)
 
     def only(self, names: Iterable[str]) -> Self:
         packages = self.inventory.packages

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxrepro.differences.values import Value, contrast, is_apart, noise_in
-from jaxrepro.runner import kept
+from jaxrepro.runner import saved_outputs
 from jaxrepro.runner.record import Record
 
 Saved = dict[str, Any] | None  # an array as the collector described it
@@ -97,7 +97,7 @@ def _computations_in(folder: Path) -> Computations:
 
 
 def computations_of(record: Record) -> Computations:
-    return _computations_in(kept.folder_of(record))
+    return _computations_in(saved_outputs.folder_of(record))
 
 
 def results_in(calls: Sequence[Call]) -> Iterator[Value]:

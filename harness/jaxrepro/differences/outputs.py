@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from jaxrepro.differences.text import MAX_LINES, lines_in, masked
 from jaxrepro.differences.values import Value, contrast, distance, is_apart, noise_in
-from jaxrepro.runner import kept
+from jaxrepro.runner import saved_outputs
 from jaxrepro.runner.record import Record
 
 COUNT = -1  # in place of a position: how often the pattern shows
@@ -51,15 +51,15 @@ class Outputs:
         self._logged = {
             line for text in index["logged"] for line in text.splitlines() if line.strip()
         }
-        for stream in kept.STREAMS.values():
+        for stream in saved_outputs.STREAMS.values():
             self._add_text(stream, (folder / stream).read_bytes())
         for name, file in index["files"].items():
             if not _JAXS_OWN.fullmatch(Path(name).name):
                 self._add_file(name, folder / file if file else None)
 
     def _add_text(self, source: str, data: bytes) -> None:
-        text = data[: kept.MAX_TEXT_BYTES].decode("utf-8-sig", errors="replace")
-        is_cut = len(data) >= kept.MAX_TEXT_BYTES
+        text = data[: saved_outputs.MAX_TEXT_BYTES].decode("utf-8-sig", errors="replace")
+        is_cut = len(data) >= saved_outputs.MAX_TEXT_BYTES
         own = text.split("\n")[: -1 if is_cut else None]
         own = [line for line in own if not _A_COST.match(line)]
         text = "\n".join(line for line in own if not any(map(line.__contains__, self._logged)))
@@ -79,7 +79,7 @@ class Outputs:
 
     def _add_file(self, name: str, path: Path | None) -> None:
         source = "/".join(re.sub(r"\d{6,}", "<id>", masked(part)) for part in name.split("/"))
-        source += "'" * (source in self.files or source in kept.STREAMS.values())
+        source += "'" * (source in self.files or source in saved_outputs.STREAMS.values())
         with contextlib.suppress(ValueError, OSError, EOFError, zipfile.BadZipFile):
             data = path.read_bytes() if path else b"\0"
             if path and data.startswith(_NUMPY_STARTS) and (arrays := dict(_arrays_in(path))):
@@ -125,7 +125,7 @@ _outputs_in = functools.lru_cache(maxsize=8)(Outputs)
 
 
 def outputs_of(record: Record) -> Outputs:
-    return _outputs_in(kept.folder_of(record))
+    return _outputs_in(saved_outputs.folder_of(record))
 
 
 @dataclass(frozen=True)
@@ -216,7 +216,7 @@ def first_output_difference(
 
 def line_that_printed(record: Record, text: str) -> tuple[str, int] | None:
     """From a run with the collector `printing_lines`."""
-    file = kept.folder_of(record) / "printed.jsonl"
+    file = saved_outputs.folder_of(record) / "printed.jsonl"
     writes = map(json.loads, file.read_text().splitlines() if file.exists() else [])
     pending = ""
     for written, *site in writes:

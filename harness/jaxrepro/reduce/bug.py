@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from jaxrepro.reduce.lab import Judge, Trial
+from jaxrepro.reduce.candidate_runner import Judge, Trial
 from jaxrepro.search.strategies.first import Runs
 from jaxrepro.upgrade.findings import Symptom
 

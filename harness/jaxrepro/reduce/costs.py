@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from jaxrepro.reduce.bug import Bug
-from jaxrepro.reduce.lab import Judge, Trial
+from jaxrepro.reduce.candidate_runner import Judge, Trial
 from jaxrepro.rewriting.layout import formatted
 from jaxrepro.rewriting.trees import Import, rewritten, statements
 from jaxrepro.runner.record import Record

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from jaxrepro.endings import STANDSTILLS, Kind, Outcome
 from jaxrepro.reduce.bug import Bug
-from jaxrepro.reduce.lab import SCRIPT, Judge, Trial
+from jaxrepro.reduce.candidate_runner import SCRIPT, Judge, Trial
 from jaxrepro.rewriting.trees import statement_at
 from jaxrepro.runner.record import Record
 from jaxrepro.search.oracles.base import passed

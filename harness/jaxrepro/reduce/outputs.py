@@ -10,7 +10,7 @@ import numpy as np
 from jaxrepro.differences.outputs import outputs_of
 from jaxrepro.differences.values import Value, distance, is_apart, worst_place
 from jaxrepro.reduce.bug import Bug
-from jaxrepro.reduce.lab import Trial
+from jaxrepro.reduce.candidate_runner import Trial
 from jaxrepro.rewriting.layout import formatted
 from jaxrepro.rewriting.program import Program
 from jaxrepro.rewriting.tidy import with_imports

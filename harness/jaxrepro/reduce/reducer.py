@@ -9,8 +9,8 @@ from pathlib import Path
 from jaxrepro.environments.inventory import Inventory
 from jaxrepro.reduce import symptom
 from jaxrepro.reduce.bug import Bug
+from jaxrepro.reduce.candidate_runner import CandidateRunner, Trial
 from jaxrepro.reduce.confirm import Confirmed, confirm, module_that_shows_it
-from jaxrepro.reduce.lab import Lab, Trial
 from jaxrepro.reduce.result_file import Earlier, ResultFile
 from jaxrepro.reduce.shrink import Shrinker
 from jaxrepro.rewriting.layout import formatted, lines_of_code
@@ -43,7 +43,7 @@ class Reduction:
 
 @dataclass
 class Reducer:
-    lab: Lab
+    runner: CandidateRunner
     file: ResultFile
     earlier: Earlier | None
     inventory: Inventory  # of the bad side
@@ -54,15 +54,15 @@ class Reducer:
         self, job: Job, text: str, repeat: int | None, tolerance: float
     ) -> tuple[Bug, Trial]:
         """In the program as the user runs it, and then in an earlier result or else in `text`."""
-        lab, earlier = self.lab, formatted(self.earlier.code) if self.earlier else None
-        if failure := symptom.failure_of_program(lab, job, repeat):
+        runner, earlier = self.runner, formatted(self.earlier.code) if self.earlier else None
+        if failure := symptom.failure_of_program(runner, job, repeat):
             self.answer.signature = failure.first["signature"]
             self.answer.rate_before = failure.rate[0], sum(failure.rate)
-            if trial := symptom.first_trial(lab, failure, list(filter(None, (earlier, text)))):
+            if trial := symptom.first_trial(runner, failure, list(filter(None, (earlier, text)))):
                 return failure, trial
-            raise symptom.lost_in_one_file(lab, text, failure.first["signature"] or "")
-        resumed = symptom.resumed_silent_bug(lab, earlier, tolerance) if earlier else None
-        return resumed or symptom.silent_bug(lab, text, tolerance)
+            raise symptom.lost_in_one_file(runner, text, failure.first["signature"] or "")
+        resumed = symptom.resumed_silent_bug(runner, earlier, tolerance) if earlier else None
+        return resumed or symptom.silent_bug(runner, text, tolerance)
 
     def _save(self, code: str, run: Record, *, holds_data: bool) -> None:
         answer, packages = self.answer, self.inventory.packages
@@ -79,43 +79,43 @@ class Reducer:
         self, shrinker: Shrinker, whole_timeout_s: float, *, may_screen: bool
     ) -> tuple[Confirmed | None, list[str]]:
         """The best script that holds up, and notes on it."""
-        lab, notes = self.lab, list[str]()
+        runner, notes = self.runner, list[str]()
         self.answer.is_finished = False
         try:
             shrinker.shrink(may_screen=may_screen)
             self.answer.is_finished = True
         except OutOfBudget:
-            notes.append(f"Time ran out after {lab.driver.max_seconds:g} s. {GO_ON}")
+            notes.append(f"Time ran out after {runner.driver.max_seconds:g} s. {GO_ON}")
         with self._afresh() as fresh:
             return confirm(fresh, shrinker.bug, shrinker.history, whole_timeout_s, notes), notes
 
     @contextmanager
-    def _afresh(self) -> Iterator[Lab]:
+    def _afresh(self) -> Iterator[CandidateRunner]:
         """In fresh processes on this machine, for as long as that takes."""
-        driver = self.lab.driver
+        driver = self.runner.driver
         budget, driver.max_seconds = driver.max_seconds, math.inf
-        yield replace(self.lab, screens=False, is_remote=False)
+        yield replace(self.runner, screens=False, is_remote=False)
         driver.max_seconds = budget
 
     def reduce(self, bug: Bug, first: Trial, whole_timeout_s: float) -> None:
-        answer, lab = self.answer, self.lab
+        answer, runner = self.answer, self.runner
 
         def on_better() -> None:
             best = shrinker.history[-1]
             self._save(bug.scripts(best)[0], best.bad[0], holds_data=shrinker.holds_data(best.text))
             slowest = max(best.bad, key=lambda run: run["wall_s"])
-            symptom.set_timeouts(lab, slowest, next(iter(best.good), None))
+            symptom.set_timeouts(runner, slowest, next(iter(best.good), None))
 
-        answer.symptom, shrinker = bug.symptom, Shrinker(lab, bug, [first], on_better)
+        answer.symptom, shrinker = bug.symptom, Shrinker(runner, bug, [first], on_better)
         on_better()
         # Without Landlock, a library that was imported ahead could write past our stand-ins.
         may_screen = "confinement" not in first.bad[0].get("unseen", ())
         confirmed, notes = self._shrunk(shrinker, whole_timeout_s, may_screen=may_screen)
         trial = confirmed.trial if confirmed else first
-        if answer.is_finished and lab.screens and trial is not shrinker.history[-1]:
+        if answer.is_finished and runner.screens and trial is not shrinker.history[-1]:
             # Screening has led it astray, so go on from what held up, in fresh processes.
             del shrinker.history[shrinker.history.index(trial) + 1 :]
-            lab.screens = False
+            runner.screens = False
             bug.follow(trial)
             on_better()
             confirmed, notes = self._shrunk(shrinker, whole_timeout_s, may_screen=False)

@@ -12,7 +12,7 @@ from operator import or_
 from typing import Literal, NamedTuple
 
 from jaxrepro.reduce.bug import Bug
-from jaxrepro.reduce.lab import Judge, Lab, Trial
+from jaxrepro.reduce.candidate_runner import CandidateRunner, Judge, Trial
 from jaxrepro.rewriting.edits import expressions, functions, statements, transforms, values
 from jaxrepro.rewriting.layout import formatted
 from jaxrepro.rewriting.program import Edit, Program, number_of
@@ -66,7 +66,7 @@ def _size(program: Program, tree: ast.Module) -> Size:
 
 @dataclass
 class Shrinker:
-    lab: Lab
+    runner: CandidateRunner
     bug: Bug
     history: list[Trial]  # the best is last
     on_better: Callable[[], None]
@@ -97,19 +97,23 @@ class Shrinker:
         readers = self._noted.readers if self._noted else frozenset()
         program = Program(best.text, self.bug.failing_lines(best), readers=readers)
         if with_values:
-            program = self._noted = self.lab.noted(program)
+            program = self._noted = self.runner.noted(program)
             if not program.readers:
                 self._adopt("stands_alone")
-            if self.lab.workers and self.lab.stands_alone and self.bug.can_be_judged_elsewhere:
+            if (
+                self.runner.workers
+                and self.runner.stands_alone
+                and self.bug.can_be_judged_elsewhere
+            ):
                 self._adopt("is_remote")
         return program
 
     def _adopt(self, way: Literal["stands_alone", "screens", "is_remote"]) -> None:
         """Run candidates in that way from now on, if the best one shows the bug in it."""
-        if not getattr(self.lab, way):
-            changed = copy.copy(self.lab)
+        if not getattr(self.runner, way):
+            changed = copy.copy(self.runner)
             setattr(changed, way, True)
-            setattr(self.lab, way, bool(changed.accepted(self.history[-1].text, self.bug.judge)))
+            setattr(self.runner, way, bool(changed.accepted(self.history[-1].text, self.bug.judge)))
 
     def _run(self, one: Pass) -> bool:
         """Returns whether it made the program smaller."""
@@ -128,7 +132,7 @@ class Shrinker:
             kept = list(islice(self._accepted(one, program, glance), EDITS_AT_A_GLANCE))
             if not kept:
                 return False
-            if trial := self.lab.accepted(kept[-1].text, self.bug.judge):
+            if trial := self.runner.accepted(kept[-1].text, self.bug.judge):
                 self._keep(trial)
                 return len(kept) == EDITS_AT_A_GLANCE
             self._tried = tried
@@ -142,7 +146,7 @@ class Shrinker:
         waiting = deque([edits] if one.at_once and edits else ([edit] for edit in edits))
         made, tree = Edit({}), program.tree
         while batch := list(self._ready(program, made, tree, waiting)):
-            trials = self.lab.first_accepted([each.text for each in batch], judge)
+            trials = self.runner.first_accepted([each.text for each in batch], judge)
             again: list[Sequence[Edit]] = []
             winner = None
             for candidate, (trial, verdict) in zip(batch, trials, strict=True):
@@ -162,7 +166,7 @@ class Shrinker:
 
     @property
     def _batch_size(self) -> int:
-        return self.lab.driver_of_candidates.executor.slots + 1
+        return self.runner.driver_of_candidates.executor.slots + 1
 
     def _after_refusal(self, edits: Sequence[Edit]) -> list[Sequence[Edit]]:
         if middle := len(edits) // 2:

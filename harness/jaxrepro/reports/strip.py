@@ -9,7 +9,7 @@ from rich.text import Text
 from jaxrepro.bisect.answer import Answer
 from jaxrepro.releases.table import Build
 from jaxrepro.reports.terminal import console
-from jaxrepro.search.oracles.base import WholeRun
+from jaxrepro.search.oracles.base import WholeRun, passed
 from jaxrepro.search.oracles.number import value_in
 from jaxrepro.sweep.executor import Done, Event, Notice, NotRun
 from jaxrepro.units import format_value
@@ -71,7 +71,7 @@ class Strip:
         assert isinstance(build, Build)
         if answer.metric and (value := value_in(result, answer.metric)) is not None:
             what = format_value(answer.metric, value)
-        elif answer.output and what == "pass":
+        elif answer.output and passed(result):
             what = next((row.evidence for row in answer.rows if row.build == build), "exited 0")
         where = (
             f"{build.version} + {build.variant}"

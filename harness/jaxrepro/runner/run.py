@@ -23,7 +23,6 @@ from jaxrepro.runner.applicability import reason_to_skip
 from jaxrepro.runner.evidence import Remains, gather
 from jaxrepro.runner.hook import changed_by_script, imported_jax, read_logs, with_hook
 from jaxrepro.runner.job import Job
-from jaxrepro.runner.kept import Keepsakes
 from jaxrepro.runner.launch import Launch, prepare
 from jaxrepro.runner.notes import notes_on
 from jaxrepro.runner.observed import add_observations, told
@@ -31,6 +30,7 @@ from jaxrepro.runner.output import Output
 from jaxrepro.runner.probe import Probe
 from jaxrepro.runner.record import Record
 from jaxrepro.runner.recording import new_record, now, scrubber_for
+from jaxrepro.runner.saved_outputs import OutputSaver
 from jaxrepro.runner.scrub import Scrubber, printable
 from jaxrepro.runner.standstill import Standstill, collect_stacks, look_at_threads
 from jaxrepro.runner.suite import tests_of
@@ -105,11 +105,11 @@ def _run_in(
     launch = prepare(job, environment, scratch, stop)
     variables = with_hook(launch.variables | probe.variables, logs_folder, job)
     output, started, standstill = Output(), now(), Standstill()
-    keepsakes = Keepsakes(logs_folder / "kept") if launch.private else None
+    saver = OutputSaver(logs_folder / "kept") if launch.private else None
 
     def on_output(stream: int, data: bytes) -> None:
-        if keepsakes:
-            keepsakes.feed(stream, data)
+        if saver:
+            saver.feed(stream, data)
         output.feed(stream, data)
         probe.on_output(data)
 
@@ -157,8 +157,8 @@ def _run_in(
     if ending.left_behind:
         record["notes"].append("it left processes running, which were ended")
     add_observations(record, remains.logs, scrub)
-    if keepsakes and launch.private:
-        keepsakes.keep(record, launch.private.written(scratch), told(remains.logs, "logged"))
+    if saver and launch.private:
+        saver.keep(record, launch.private.written(scratch), told(remains.logs, "logged"))
     return record
 
 

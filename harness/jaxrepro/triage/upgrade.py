@@ -6,6 +6,7 @@ from dataclasses import replace
 from packaging.version import Version
 
 from jaxrepro.bisect.answer import Blame, Change
+from jaxrepro.endings import Kind
 from jaxrepro.releases.table import Build
 from jaxrepro.search.axes.workarounds import Workaround, workarounds_for
 from jaxrepro.search.oracles.cost import CostIsBack, ThisCost
@@ -41,7 +42,7 @@ def has_a_module(case: Case) -> bool:
     """Whether one computation may be behind it. Observing would hide a deadlock."""
     assert case.upgrade
     if case.failure and case.upgrade.symptom is Symptom.HANG:
-        return case.failure["kind"] in ("compile", "busy")
+        return case.failure["kind"] in (Kind.COMPILE, Kind.BUSY)
     is_a_modules_cost = case.upgrade.phase in ("compile", "run") and not case.upgrade.is_dispatch
     return bool(case.failure or case.upgrade.computation or is_a_modules_cost)
 

@@ -11,7 +11,7 @@ from jaxrepro.search.oracles.failure import ThisFailure
 from jaxrepro.search.search import Search
 from jaxrepro.search.strategies.base import Reading
 from jaxrepro.search.strategies.quota import Confirm
-from jaxrepro.workflows.moved import telling_what_moved
+from jaxrepro.workflows.moved import reporting_moved_packages
 from jaxrepro.workflows.one_target import OneTargetRequest
 from jaxrepro.workflows.request import Listener
 
@@ -51,5 +51,5 @@ def check(request: CheckRequest, listen: Listener) -> Checked:
     with request.executor(
         request.writable_store(listen) if request.results else None, 1
     ) as executor:
-        Driver(executor, telling_what_moved(listen), tolerated=()).run(search)
+        Driver(executor, reporting_moved_packages(listen), tolerated=()).run(search)
     return Checked(search.strategy.readings[0][-1], search.records(0)[-1])

@@ -9,7 +9,7 @@ from jaxrepro.releases.table import Build
 from jaxrepro.search.driver import Driver
 from jaxrepro.sweep.plan import select_configs
 from jaxrepro.upgrade.timings import DEFAULT_MAX_TIME_S, measure_in_turns
-from jaxrepro.workflows.moved import telling_what_moved
+from jaxrepro.workflows.moved import reporting_moved_packages
 from jaxrepro.workflows.request import Listener, Request, saying_to
 from jaxrepro.workflows.starting_point import carrying
 
@@ -50,5 +50,5 @@ def measure(request: MeasureRequest, listen: Listener) -> Comparison:
     if len(request.targets) == 1:
         overrides = carrying(request.targets[0], overrides, saying_to(listen))
     with request.executor(request.writable_store(listen)) as executor:
-        driver = Driver(executor, telling_what_moved(listen), tolerated=(CannotRun,))
+        driver = Driver(executor, reporting_moved_packages(listen), tolerated=(CannotRun,))
         return measure_in_turns(driver, chosen, request.ends, overrides, request.max_time)

@@ -36,7 +36,7 @@ def what_had_to_move(job: Job, record: Record) -> str | None:
     return f"On jax {record['jax']}, these had to move: {', '.join(moved)}." if moved else None
 
 
-def telling_what_moved(listen: Listener) -> Listener:
+def reporting_moved_packages(listen: Listener) -> Listener:
     """Once for each environment, also if it has given up the user's versions for its day's."""
     told: set[str] = set()
     held: dict[str, Job] = {}

@@ -14,7 +14,7 @@ from jaxrepro.runner.job import Job
 from jaxrepro.search.driver import Driver
 from jaxrepro.sweep.plan import select_configs
 from jaxrepro.workflows.ends import Ends, open_ends
-from jaxrepro.workflows.moved import telling_what_moved
+from jaxrepro.workflows.moved import reporting_moved_packages
 from jaxrepro.workflows.request import Listener, Request, saying_to
 from jaxrepro.workflows.starting_point import starting_point
 
@@ -53,7 +53,11 @@ class OneTargetRequest(Request):
         slots = cores and MAX_RUNS_PER_CORE * cores
         with self.executor(self.writable_store(listen), slots) as executor:
             yield Driver(
-                executor, telling_what_moved(listen), learns_timeout=True, cores=cores, **settings
+                executor,
+                reporting_moved_packages(listen),
+                learns_timeout=True,
+                cores=cores,
+                **settings,
             )
 
     def job_in(self, version: str | None, python: str | None, listen: Listener) -> Job:

@@ -13,7 +13,7 @@ from jaxrepro.errors import UsageError
 from jaxrepro.hashing import digest
 from jaxrepro.machine import usable_cores
 from jaxrepro.processes.warm import end_idle_keepers
-from jaxrepro.reduce.lab import Lab
+from jaxrepro.reduce.candidate_runner import CandidateRunner
 from jaxrepro.reduce.reducer import GO_ON, Reducer, Reduction
 from jaxrepro.reduce.result_file import ResultFile
 from jaxrepro.reduce.start import as_one_file, python_program
@@ -25,7 +25,7 @@ from jaxrepro.sweep.executor import MAX_SILENCE_S, Event, Executor, Notice
 from jaxrepro.sweep.pool import Pool
 from jaxrepro.triage.case import Case
 from jaxrepro.workflows.ends import names_a_release
-from jaxrepro.workflows.moved import telling_what_moved
+from jaxrepro.workflows.moved import reporting_moved_packages
 from jaxrepro.workflows.one_target import MAX_RUNS_PER_CORE, OneTargetRequest
 from jaxrepro.workflows.request import Listener
 from jaxrepro.workflows.triage import TriageRequest
@@ -122,14 +122,16 @@ def reduce(request: ReduceRequest, listen: Listener) -> Reduction:
         if request.scheduler is not None:
             executors.append(held.enter_context(request.executor(store or Store(folder / "runs"))))
         here, *workers = progress.drivers = [
-            Driver(each, telling_what_moved(progress), max_seconds=request.max_time, tolerated=())
+            Driver(
+                each, reporting_moved_packages(progress), max_seconds=request.max_time, tolerated=()
+            )
             for each in executors
         ]
         here.cores = None if request.jobs else usable_cores()
-        lab = Lab(here, start.job, good, folder, workers=next(iter(workers), None))
-        reducer = Reducer(lab, file, earlier, inventory, answer, progress.say)
+        runner = CandidateRunner(here, start.job, good, folder, workers=next(iter(workers), None))
+        reducer = Reducer(runner, file, earlier, inventory, answer, progress.say)
         try:
-            program = lab.whole(start.text, job) if start.is_a_test else job
+            program = runner.whole(start.text, job) if start.is_a_test else job
             found = reducer.find_bug(
                 program, start.text, request.repeat, request.tolerance_or_default
             )

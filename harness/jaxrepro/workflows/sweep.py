@@ -14,7 +14,7 @@ from jaxrepro.sweep.executor import Done, Ended, Executor, NotRun, Task
 from jaxrepro.sweep.plan import founding_first, plan_jobs, select_configs, shard_of
 from jaxrepro.sweep.resume import Remainder, from_scratch, remainder
 from jaxrepro.workflows.installations import chosen_installations
-from jaxrepro.workflows.moved import telling_what_moved
+from jaxrepro.workflows.moved import reporting_moved_packages
 from jaxrepro.workflows.request import Listener, Request, saying_to
 from jaxrepro.workflows.starting_point import carrying, release_named_by
 
@@ -117,7 +117,7 @@ def sweep(
     )
     on_plan(plan)
     with request.executor(store) as executor:
-        answer = run_plan(executor, plan, telling_what_moved(listen))
+        answer = run_plan(executor, plan, reporting_moved_packages(listen))
     answer.runs.sort(key=lambda run: order[id(run.job)])
     answer.left_out = selection.left_out
     return answer

@@ -20,13 +20,13 @@ MAX_TEXT_BYTES, MAX_FILE_BYTES, MAX_FILES = 2 * MIB, 200 * MIB, 200
 STREAMS = {STDOUT: "stdout", STDERR: "stderr"}
 
 
-def kept_dir() -> Path:
+def outputs_dir() -> Path:
     return paths.cache_dir() / "outputs"
 
 
 def folder_of(record: Record) -> Path:
     """Looking at it also keeps it from being the next to go."""
-    folder = kept_dir() / record["id"]
+    folder = outputs_dir() / record["id"]
     try:
         os.utime(folder)
     except OSError:
@@ -37,7 +37,7 @@ def folder_of(record: Record) -> Path:
     return folder
 
 
-class Keepsakes:
+class OutputSaver:
     """Collects them in `folder` during one run."""
 
     def __init__(self, folder: Path) -> None:
@@ -60,15 +60,15 @@ class Keepsakes:
                 shutil.move(path, self._folder / f"file{number}")
         (self._folder / "index.json").write_text(json.dumps({"files": index, "logged": [*logged]}))
         (self._folder / "size").write_text(str(folder_size(self._folder, set())))
-        kept_dir().mkdir(parents=True, exist_ok=True)
-        os.utime(shutil.move(self._folder, kept_dir() / record["id"]))
+        outputs_dir().mkdir(parents=True, exist_ok=True)
+        os.utime(shutil.move(self._folder, outputs_dir() / record["id"]))
         prune(size_from_variable("JAXREPRO_OUTPUTS_LIMIT", DEFAULT_LIMIT))
 
 
 def prune(limit: int) -> None:
     """Remove the least recently used until the rest fit."""
     found = []
-    for folder in kept_dir().glob("*"):
+    for folder in outputs_dir().glob("*"):
         with contextlib.suppress(OSError, ValueError):  # another command may be moving it
             age_s = time.time() - folder.stat().st_mtime
             found.append((age_s, int((folder / "size").read_text()), folder))

@@ -40,7 +40,7 @@ def _is_fit_to_share(code: str, scrub: Scrubber) -> bool:
 
 
 @dataclass
-class Lab:
+class CandidateRunner:
     driver: Driver
     job: Job
     good: Installation | None
