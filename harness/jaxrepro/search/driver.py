@@ -187,9 +187,10 @@ class Driver:
         return bool(self._flying)
 
     def _submit(self, job: Job, wanted: Wanted, sitting: str | None) -> None:
-        limited = self._limited(job, confirming=wanted.confirms or job.alone)
-        is_solo = wanted.alone or job.alone or self.executor.slots == 1
-        is_hasty = limited is not job and not (wanted.confirms or job.alone)
+        is_alone = wanted.alone or job.alone
+        limited = self._limited(job, confirming=is_alone or wanted.confirms)
+        is_solo = is_alone or self.executor.slots == 1
+        is_hasty = limited is not job and not (is_alone or wanted.confirms)
         task = Task(limited, self._sweep, is_solo, sitting=sitting, is_hasty=is_hasty)
         self.executor.submit(task)
         self._flying[task] = job

@@ -23,7 +23,7 @@ CHANCE_OF_A_NEEDLESS_RESTART = 0.05
 class Wanted(NamedTuple):
     candidate: int
     alone: bool = False
-    confirms: bool = False  # the answer would rest on a hang, so it is not ended on suspicion
+    confirms: bool = False  # the answer would rest on a hang, so it waits as long as a run alone
 
 
 class Search(Generic[S]):
@@ -66,7 +66,7 @@ class Search(Generic[S]):
         if self._on_trial and not pending:
             self._settle_trial(*self._on_trial)
         if self._on_trial:
-            return Wanted(self._on_trial[0], alone=True, confirms=True)
+            return Wanted(self._on_trial[0], alone=True)
         # Confirming runs count as runs too, so they begin once they are all that is missing.
         if (doubted := self._doubted()) and not self.strategy.ask(1, [*pending, *doubted]):
             for index in filter(self._needs_only_time, doubted):
@@ -78,7 +78,7 @@ class Search(Generic[S]):
         for index in self.strategy.ask(1, pending):
             is_first = index not in pending and not self.results[index]
             confirms = is_first and self.strategy.may_rest_on(index) and self.company_is_harmless
-            return Wanted(index, self.is_serial, confirms or self.is_serial)
+            return Wanted(index, self.is_serial, confirms)
         return None
 
     @property
@@ -103,9 +103,13 @@ class Search(Generic[S]):
 
     @property
     def company_is_harmless(self) -> bool:
-        """Whether it has met a hang that other runs cannot cause."""
-        runs = self.records()
-        return any(doubts.company_is_no_cause(run, runs) for run in doubts.distinct_failures(runs))
+        """Whether what it follows is a hang that other runs cannot cause."""
+        return any(
+            self.oracle.read(index, run) is Reading.BAD
+            and doubts.company_is_no_cause(run, self.records())
+            for index, runs in self._failing().items()
+            for run in doubts.distinct_failures(runs)
+        )
 
     def go_serial(self) -> None:
         """Forget the runs that are open to doubt, and make no more."""
@@ -169,7 +173,7 @@ class Search(Generic[S]):
         rate = failed.count(True), failed.count(False)
         so_far = sum(map(doubts.ran_alone, self.records(candidate)))
         self._on_trial = candidate, so_far + passes_needed(rate, CHANCE_OF_A_NEEDLESS_RESTART)
-        return Wanted(candidate, alone=True, confirms=True)
+        return Wanted(candidate, alone=True)
 
     def _settle_trial(self, candidate: int, runs_alone: int) -> None:
         if (doubted := self._unconfirmed(candidate)) is None:
