@@ -46,6 +46,7 @@ MEASUREMENTS: list[Callable[[], Iterator[Figure]]] = [
     timings.suite_against_itself,
     bisecting.bisect_window,
     bisecting.against_git_bisect,
+    bisecting.in_healthy_runs,
     bisecting.flaky_edge,
     bisecting.false_edges,
     bisecting.pad_commit,

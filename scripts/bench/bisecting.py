@@ -23,6 +23,7 @@ from scripts.bench.common import (
     write,
 )
 
+ONE_EDGE = "bisect", CALLBACK, "--good", "0.4.18", "--bad", "0.4.38"
 BY_HAND = """
     "$1" venv -q --clear --python "$2" ../env || exit 125
     "$1" pip install -q --python ../env -r pins || exit 125
@@ -56,9 +57,8 @@ def bisect_window() -> Iterator[Figure]:
 def against_git_bisect() -> Iterator[Figure]:
     """One commit for each release, holding its pins. uv's downloads are warm for both sides."""
     python = built("0.4.18..0.4.38")["0.4.38"].resolve()
-    search = "bisect", CALLBACK, "--good", "0.4.18", "--bad", "0.4.38"
-    jaxrepro(*search)  # it builds the mixture of packages that the edge needs
-    ours = jaxrepro(*search)
+    jaxrepro(*ONE_EDGE)  # it builds the mixture of packages that the edge needs
+    ours = jaxrepro(*ONE_EDGE)
     with scratch() as folder:
         git = ("git", "-c", "user.name=bench", "-c", "user.email=bench@example.org")
         timed(*git, "init", repo := folder / "repo")
@@ -82,9 +82,21 @@ def against_git_bisect() -> Iterator[Figure]:
     assert edges(ours.lines[0]) == "0.4.31 broke 0.4.33"
     measured, met = speed_up(ours.seconds, theirs.seconds), theirs.seconds >= 4 * ours.seconds
     yield Figure("One edge, against git bisect run", measured, "4x", met)
-    healthy = built("0.4.31")["0.4.31"], corpus_files()[CALLBACK]
-    runs = ours.seconds / statistics.median(timed(*healthy).seconds for _ in range(7))
-    yield Figure("The same, in healthy runs of the script in a row", f"{runs:.1f}", "9", runs <= 9)
+
+
+def in_healthy_runs() -> Iterator[Figure]:
+    """The machine's speed drifts, so each search is timed between runs of the script itself."""
+    healthy = built("0.4.18..0.4.38")["0.4.31"], corpus_files()[CALLBACK]
+    jaxrepro(*ONE_EDGE)  # it builds the mixture of packages that the edge needs
+    trials = []
+    for _ in range(5):
+        before = [timed(*healthy).seconds for _ in range(2)]
+        seconds = jaxrepro(*ONE_EDGE).seconds
+        after = [timed(*healthy).seconds for _ in range(2)]
+        trials.append(seconds / statistics.median(before + after))
+    runs = statistics.median(trials)
+    measured = f"{runs:.1f}, from {min(trials):.1f} to {max(trials):.1f}"
+    yield Figure("One edge, in healthy runs of the script in a row", measured, "9", runs <= 9)
 
 
 def flaky_edge() -> Iterator[Figure]:

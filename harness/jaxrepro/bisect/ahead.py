@@ -7,6 +7,7 @@ from typing import Any
 from jaxrepro.culprits.mixtures import End, Mixtures
 from jaxrepro.environments.spec import moves_with_jax
 from jaxrepro.errors import CannotRun
+from jaxrepro.search.doubts import is_inner_hang
 from jaxrepro.search.driver import Driver
 from jaxrepro.search.search import Search
 from jaxrepro.search.strategies.edges import Edges
@@ -25,7 +26,9 @@ class LookAhead:
     def __call__(self) -> None:
         search = self.search
         # A failure of that run is not confirmed alone, so company must be unable to cause one.
-        if not (isinstance(search.strategy, Edges) and search.company_is_harmless):
+        if not (
+            isinstance(search.strategy, Edges) and any(map(is_inner_hang, search.followed_failures))
+        ):
             return
         for edge in replace(search.strategy.result(), confidence=LIKELY).edges():
             old, new = edge.before, edge.before + 1

@@ -50,14 +50,15 @@ def _spinning_call(run: Record) -> Frame | None:
     return own_frame(main) if any(map(is_in_jax, main["frames"][:1])) else None
 
 
-def company_is_no_cause(hang: Record, everyone: Sequence[Record]) -> bool:
-    """Whether it stands inside JAX, just as a run that was alone did on any candidate.
+def is_inner_hang(run: Record) -> bool:
+    """Whether it is a proved deadlock or spins in JAX. A wait for a port or a file is neither."""
+    return run["kind"] == Kind.DEADLOCK or bool(_spinning_call(run))
 
-    A wait for a port or a file is neither a proved deadlock nor work inside JAX.
-    """
-    call = _spinning_call(hang)
-    return any(
-        hang["kind"] == Kind.DEADLOCK or (call and call == _spinning_call(alone))
+
+def company_is_no_cause(hang: Record, everyone: Sequence[Record]) -> bool:
+    """Whether it is an inner hang that has also shown alone, on any candidate."""
+    return is_inner_hang(hang) and any(
+        hang["kind"] == Kind.DEADLOCK or _spinning_call(hang) == _spinning_call(alone)
         for alone in filter(ran_alone, ending_like(hang, everyone))
     )
 

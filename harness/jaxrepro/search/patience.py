@@ -35,8 +35,8 @@ class Patience:
         if not (self.long_wait and self.passes):
             return math.inf
         usual_s, slowest_s = (own_seconds(self.passes[at]) for at in (len(self.passes) // 2, -1))
-        limit_s = max(SUSPECT_AFTER * slowest_s, CONFIRM_AFTER * usual_s * confirming)
-        return round(limit_s + MARGIN_S, 1)
+        suspicious_s = SUSPECT_AFTER * slowest_s + MARGIN_S
+        return round(max(suspicious_s, CONFIRM_AFTER * usual_s * confirming), 1)
 
     def notes(self) -> list[str]:
         """Say which it was: a hang or a slowdown."""

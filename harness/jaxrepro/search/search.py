@@ -77,7 +77,7 @@ class Search(Generic[S]):
             return self._put_on_trial(flaky)
         for index in self.strategy.ask(1, pending):
             is_first = index not in pending and not self.results[index]
-            confirms = is_first and self.strategy.may_rest_on(index) and self.company_is_harmless
+            confirms = is_first and self.strategy.may_rest_on(index) and self._company_is_harmless()
             return Wanted(index, self.is_serial, confirms)
         return None
 
@@ -102,14 +102,14 @@ class Search(Generic[S]):
         return [each for found in self.results for each in found if isinstance(each, JaxreproError)]
 
     @property
-    def company_is_harmless(self) -> bool:
-        """Whether what it follows is a hang that other runs cannot cause."""
-        return any(
-            self.oracle.read(index, run) is Reading.BAD
-            and doubts.company_is_no_cause(run, self.records())
+    def followed_failures(self) -> list[Record]:
+        """One run for each form in which the failure that it follows has shown."""
+        return [
+            run
             for index, runs in self._failing().items()
             for run in doubts.distinct_failures(runs)
-        )
+            if self.oracle.read(index, run) is Reading.BAD
+        ]
 
     def go_serial(self) -> None:
         """Forget the runs that are open to doubt, and make no more."""
@@ -151,6 +151,10 @@ class Search(Generic[S]):
             doubts.is_suspected(run) and doubts.company_is_no_cause(run, self.records())
             for run in self.records(candidate)
         )
+
+    def _company_is_harmless(self) -> bool:
+        everyone = self.records()
+        return any(doubts.company_is_no_cause(run, everyone) for run in self.followed_failures)
 
     def _failing(self) -> dict[int, list[Record]]:
         records = enumerate(map(self.records, range(len(self.axis))))
