@@ -25,3 +25,4 @@ class Kind(StrEnum):
 
 FAILURES = (Outcome.HANG, Outcome.CRASH, Outcome.FAIL, Outcome.ERROR)
 STANDSTILLS = (Kind.DEADLOCK, Kind.WAITING)  # proved, and left to the timeout
+SPINS = (Kind.COMPILE, Kind.BUSY)

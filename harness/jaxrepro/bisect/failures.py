@@ -26,9 +26,9 @@ def edge_search(
     try_all: bool = False,
     hints: Hints = (),
 ) -> Search[Edges]:
-    axis = over_builds(job, builds)
-    edges = Edges(confidence, suspect, try_all, hints, lambda: driver.costs(axis))
-    return Search(axis, oracle, edges, gives_way=True)
+    edges = Edges(confidence, suspect, try_all, hints, lambda: driver.costs(search.axis))
+    search: Search[Edges] = Search(over_builds(job, builds), oracle, edges, gives_way=True)
+    return search
 
 
 def runs_on_bad_builds(search: Search[Edges]) -> tuple[int, int]:

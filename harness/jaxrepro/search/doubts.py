@@ -6,7 +6,7 @@ ended early, as a suspected hang, may only have been slow.
 
 from collections.abc import Iterable, Sequence
 
-from jaxrepro.endings import Kind, Outcome
+from jaxrepro.endings import SPINS, Kind, Outcome
 from jaxrepro.runner.record import Record, own_seconds
 from jaxrepro.search.oracles.failure import failure_in
 from jaxrepro.verdict.stacks import Frame, is_in_jax, own_frame
@@ -44,7 +44,7 @@ def ending_like(run: Record, others: Sequence[Record]) -> list[Record]:
 
 def _spinning_call(run: Record) -> Frame | None:
     """The line of the user's at which the main thread called into JAX, which never stops work."""
-    if run["kind"] not in (Kind.COMPILE, Kind.BUSY) or not run["stacks"]:
+    if run["kind"] not in SPINS or not run["stacks"]:
         return None
     main = run["stacks"][0]
     return own_frame(main) if any(map(is_in_jax, main["frames"][:1])) else None

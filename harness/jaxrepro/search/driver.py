@@ -61,6 +61,7 @@ class Driver:
     runs: int = 0
     reused: int = 0
     was_advancing: bool = False  # a run, when the time ran out
+    _is_serial: bool = False  # since the program was seen to disturb itself
     _began: float = field(default_factory=time.monotonic)
     _sweep: str = field(default_factory=lambda: from_scratch([]).sweep)
     _known: dict[_Experiment, list[Result]] = field(default_factory=dict)
@@ -87,6 +88,9 @@ class Driver:
         finally:
             self._stop()
             self._flying.clear()
+            withdrawn = [run for search in self._searches for run in search.withdrawn]
+            for results in self._known.values() if withdrawn else ():
+                results[:] = [each for each in results if each not in withdrawn]
 
     def run_beside(self, job: Job) -> None:
         """Add one run to the searches under way, for a later search to find."""
@@ -198,12 +202,17 @@ class Driver:
     def _next(self, pending: dict[Search[Any], list[int]]) -> tuple[list[Job], Wanted] | None:
         """From the search with the fewest runs in flight. What must run alone goes last."""
         lonely = None
-        for search in sorted(pending, key=lambda each: len(pending[each])):
-            # Searches that run together are of one program, and what disturbs one disturbs all.
-            if self.learns_timeout and any(each.is_serial for each in pending):
+        for search in sorted(self._searches, key=lambda each: len(pending[each])):
+            if self._is_serial:
                 search.go_serial()
-            if wanted := search.ask(pending[search]):
+            wanted = search.ask(pending[search])
+            if self.learns_timeout and search.was_disturbed and not self._is_serial:
+                self._is_serial = True  # what disturbs one search of a program disturbs all
+                return self._next(pending)
+            if wanted:
                 if not (wanted.alone or search.axis[wanted.candidate].alone):
+                    if self.learns_timeout:  # in turns, or one's long runs would all come last
+                        self._searches.sort(key=lambda each: each is search)
                     return [search.axis[wanted.candidate]], wanted
                 sitting = search.strategy.sitting_of(wanted.candidate)
                 lonely = lonely or ([search.axis[each] for each in sitting], wanted)

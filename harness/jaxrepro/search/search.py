@@ -12,7 +12,7 @@ from jaxrepro.errors import JaxreproError
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.record import Record, describe
 from jaxrepro.search import doubts
-from jaxrepro.search.oracles.base import Oracle, Result, passed
+from jaxrepro.search.oracles.base import Oracle, Result, passed, records_or_raise
 from jaxrepro.search.strategies.base import Reading, Strategy
 from jaxrepro.stats.passes import passes_needed
 
@@ -39,6 +39,8 @@ class Search(Generic[S]):
         packages gets those of its day instead."""
         self.axis, self.strategy, self.is_serial = list(axis), strategy, serial
         self._first_oracle, self._gives_way, self.notes = oracle, gives_way, list[str]()
+        self.was_disturbed = False  # a failure that showed in company did not show alone
+        self.withdrawn: list[Record] = []  # suspected hangs that a slower pass has put in doubt
         self.restart([[] for _ in axis])
 
     def restart(self, results: Sequence[Sequence[Result]]) -> None:
@@ -96,6 +98,9 @@ class Search(Generic[S]):
         chosen = (self.results[index] for index in candidates or range(len(self.axis)))
         return [each for found in chosen for each in found if not isinstance(each, JaxreproError)]
 
+    def records_or_raise(self) -> list[Record]:
+        return records_or_raise([each for found in self.results for each in found])
+
     @property
     def troubles(self) -> list[JaxreproError]:
         """Why candidates could not be run."""
@@ -125,6 +130,7 @@ class Search(Generic[S]):
     def _reconsider(self) -> None:
         """Start again without any results that others have shown to say nothing."""
         if hasty := doubts.ended_too_early(self.records()):
+            self.withdrawn += hasty
             return self.restart([[r for r in found if r not in hasty] for found in self.results])
         for index, job in enumerate(self.axis) if self._gives_way else ():
             results = self.results[index] if job.carried.held else []
@@ -187,4 +193,5 @@ class Search(Generic[S]):
                 f"The {describe(doubted)} on {doubted['jax']} did not show again alone and with "
                 "more time, so only runs made alone count."
             )
+            self.was_disturbed = True
             self.go_serial()

@@ -4,7 +4,7 @@ import difflib
 import re
 
 from jaxrepro.corpus.facts import Facts
-from jaxrepro.endings import STANDSTILLS, Kind, Outcome
+from jaxrepro.endings import SPINS, STANDSTILLS, Outcome
 from jaxrepro.triage.diagnosis import Scene, diagnose
 from jaxrepro.triage.distinctive_frames import PER_THREAD, distinctive_functions
 from jaxrepro.verdict.outcome import DURING_EXIT
@@ -61,7 +61,7 @@ def _share_further_in(shallow: Scene, deep: Scene) -> float:
 def _by_functions(ours: Scene, theirs: Scene) -> Likeness | None:
     shared = _overlap(distinctive_functions(ours), distinctive_functions(theirs))
     # A thread that spins is caught at another depth each time.
-    is_spinning = ours.kind in (Kind.COMPILE, Kind.BUSY)
+    is_spinning = ours.kind in SPINS
     nested = is_spinning and max(_share_further_in(ours, theirs), _share_further_in(theirs, ours))
     if shared >= SAME_FUNCTIONS or nested >= SAME_CALLERS:
         return max(shared, SAME_FUNCTIONS), "the same native functions"

@@ -6,7 +6,7 @@ from dataclasses import replace
 from packaging.version import Version
 
 from jaxrepro.bisect.answer import Blame, Change
-from jaxrepro.endings import Kind
+from jaxrepro.endings import SPINS
 from jaxrepro.releases.table import Build
 from jaxrepro.search.axes.workarounds import Workaround, workarounds_for
 from jaxrepro.search.oracles.cost import CostIsBack, ThisCost
@@ -42,7 +42,7 @@ def has_a_module(case: Case) -> bool:
     """Whether one computation may be behind it. Observing would hide a deadlock."""
     assert case.upgrade
     if case.failure and case.upgrade.symptom is Symptom.HANG:
-        return case.failure["kind"] in (Kind.COMPILE, Kind.BUSY)
+        return case.failure["kind"] in SPINS
     is_a_modules_cost = case.upgrade.phase in ("compile", "run") and not case.upgrade.is_dispatch
     return bool(case.failure or case.upgrade.computation or is_a_modules_cost)
 

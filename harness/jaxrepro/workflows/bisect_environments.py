@@ -1,12 +1,11 @@
 """A bisection between two environments: see the symptom on both, then search their packages."""
 
 from dataclasses import replace
-from typing import Any
 
 from jaxrepro.bisect.answer import Answer
 from jaxrepro.bisect.below import look_below
 from jaxrepro.bisect.environments import search_packages
-from jaxrepro.errors import JaxreproError, UsageError
+from jaxrepro.errors import UsageError
 from jaxrepro.releases.checkout import Checkout
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.record import Record, describe
@@ -28,13 +27,6 @@ from jaxrepro.workflows.request import Listener
 Followed = tuple[BuildTester, list[Record]]  # with the runs of the two ends
 
 
-def _runs_of(*searches: Search[Any]) -> list[Record]:
-    results = [each for search in searches for found in search.results for each in found]
-    if trouble := next((each for each in results if isinstance(each, JaxreproError)), None):
-        raise trouble
-    return [each for each in results if isinstance(each, dict)]
-
-
 def _follow_failure(
     answer: Answer, driver: Driver, good: Job, bad: Job, picked: str | None
 ) -> Followed | None:
@@ -43,7 +35,7 @@ def _follow_failure(
     first = tester.search_of(bad.installation, 1)
     if first.strategy.result()[0] is Reading.GOOD:
         first = tester.search_of(bad.installation, DEFAULT_REPEAT)
-    readings, runs = first.strategy.readings[0], _runs_of(first)
+    readings, runs = first.strategy.readings[0], first.records_or_raise()
     if Reading.BAD not in readings:
         answer.status = "untestable" if Reading.OTHER in readings else "never_fails"
         answer.notes += [f"On the bad side it ends in {describe(runs[-1])}."] * (
@@ -55,7 +47,7 @@ def _follow_failure(
     rate = readings.count(Reading.BAD), readings.count(Reading.GOOD)
     tester = replace(tester, oracle=ThisFailure(failure, picked), rate=rate)
     other = tester.search_of(good.installation, 2 if not rate[1] else tester.passes_needed)
-    runs += _runs_of(other)
+    runs += other.records_or_raise()
     if (side := other.strategy.result()[0]) is not Reading.GOOD:
         answer.status = "always_fails" if side is Reading.BAD else "untestable"
         answer.notes += [
@@ -70,7 +62,7 @@ def _follow_number(
 ) -> Followed | None:
     assert answer.metric
     driver.run(search := Search([good, bad], ThisNumber(answer.metric), request.steps_among(2)))
-    runs = _runs_of(search)
+    runs = search.records_or_raise()
     for step in search.strategy.result():
         return BuildTester(driver, bad, SideOfStep(search.oracle, *step.levels)), runs
     answer.status = "no_change" if search.strategy.overall_ratio() else "untestable"
