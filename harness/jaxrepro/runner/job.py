@@ -1,5 +1,6 @@
 """A job: a target, an environment, a configuration and limits."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -32,6 +33,7 @@ class Limits:
     timeout_s: float
     memory: int
     waits_while_advancing: bool = False  # the timeout counts from the last visible advance
+    compile_s: float = math.inf  # for any one compile
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,7 @@ class Job:
     overrides: Overrides = field(default_factory=Overrides)
     alone: bool = False  # a timing: it shares the cores with no other job
     look_closely: bool = False  # if it hangs or crashes, get native stacks too
+    compile_limit_s: float | None = None  # with one, even an infinite one, its compiles are timed
     twin: bool = False  # the second side of a build that is compared with itself
     preload: Preload | None = None  # a script runs in a fork of a process that has done this
     # On a cluster's worker, these stand in for the folder and the shell of whoever sent the job.
@@ -104,8 +107,11 @@ class Job:
 
     @cached_property
     def limits(self) -> Limits:
-        patient = self.overrides.waits_while_advancing
-        return replace(limits_of(self.target, self.config), waits_while_advancing=patient)
+        return replace(
+            limits_of(self.target, self.config),
+            waits_while_advancing=self.overrides.waits_while_advancing,
+            compile_s=self.compile_limit_s or math.inf,
+        )
 
     def with_overrides(self, **changes: Any) -> "Job":
         return replace(self, overrides=replace(self.overrides, **changes))
@@ -123,7 +129,7 @@ class Job:
             "running_test": self.target.command or self.target.module,
             "bytecode": not self.target.is_ours,
             "hazards": "JAXREPRO_GUARD" in self.config.env,
-            "compiling": self.look_closely and not self.overrides.collectors,
+            "compiling": self.look_closely or self.compile_limit_s,
             "own_settings": self.look_closely or self.overrides.without,
         }
         named = (name for name, is_wanted in wanted.items() if is_wanted)

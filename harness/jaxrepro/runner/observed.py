@@ -4,6 +4,7 @@ import sys
 from collections import defaultdict
 
 from jaxrepro.endings import Kind
+from jaxrepro.runner.compiles import unfinished_compile
 from jaxrepro.runner.hook import ProcessLog
 from jaxrepro.runner.record import Cost, Record
 from jaxrepro.runner.scrub import Scrubber
@@ -48,8 +49,7 @@ def add_observations(record: Record, logs: list[ProcessLog], scrub: Scrubber) ->
         record["costs"] = _largest(costs, scrub)
     if settings := told(logs, "setting"):
         record["own_settings"] = {scrub.text(n): v for n, v in scrub.variables(settings).items()}
-    compiling = [log.facts["compiling"] for log in logs if "compiling" in log.facts]
-    if compiling and record["kind"] == Kind.COMPILE:
-        record["compiling"] = scrub.text(compiling[-1])
+    if record["kind"] == Kind.COMPILE and (module := unfinished_compile(logs)):
+        record["compiling"] = scrub.text(module)
     if unfit := told(logs, "unfit"):
         record["unseen"] = {what: scrub.text(why) for what, why in unfit.items()}

@@ -80,6 +80,8 @@ class Record(TypedDict):
     native: NotRequired[list[NativeStack]]  # from triage
     main_thread: NotRequired[Activity]
     compiling: NotRequired[str]  # the computation whose compile did not end
+    longest_compile_s: NotRequired[float]  # in a search for such a compile
+    compile_limit_s: NotRequired[float]  # present if one compile passed this limit, which ended it
     costs: NotRequired[list[Cost]]
     own_settings: NotRequired[dict[str, str]]  # the program's XLA flags, variables and options
     unseen: NotRequired[dict[str, str]]  # what a collector could not see on this release, and why
@@ -97,8 +99,14 @@ def own_seconds(record: Record) -> float:
 
 
 def timed_out(record: Record) -> bool:
-    """Whether only the timeout made it a hang."""
-    return record["outcome"] is Outcome.HANG and record["wall_s"] >= record["timeout_s"]
+    """Whether only a time limit made it a hang."""
+    is_late = record["wall_s"] >= record["timeout_s"] or "compile_limit_s" in record
+    return record["outcome"] is Outcome.HANG and is_late
+
+
+def had_less_than(record: Record, timeout_s: float) -> bool:
+    """Whether a time limit ended it sooner than this timeout would have."""
+    return timed_out(record) and (record["timeout_s"] < timeout_s or "compile_limit_s" in record)
 
 
 def describe(record: Record) -> str:

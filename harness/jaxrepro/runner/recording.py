@@ -81,6 +81,8 @@ def _variant(job: Job, verdict: Verdict, scrub: Scrubber) -> str:
         timed_out = verdict.outcome == Outcome.HANG and verdict.kind != Kind.DEADLOCK
         if timed_out and job.limits.timeout_s < stated.timeout_s:
             parts.append(f"timeout {job.limits.timeout_s:g} s")
+        elif timed_out and job.limits.compile_s < stated.compile_s:
+            parts.append(f"{job.limits.compile_s:g} s for a compile")
         if verdict.kind == Kind.MEMORY and job.limits.memory < stated.memory:
             parts.append(f"memory {format_size(job.limits.memory)}")
     return scrub.text(", ".join(parts))

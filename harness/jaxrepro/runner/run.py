@@ -154,6 +154,10 @@ def _run_in(
     record["metrics"] = {
         printable(scrub.source(name)): value for name, value in output.metrics.items()
     }
+    if job.compile_limit_s:
+        record["longest_compile_s"] = round(watched.longest_compile_s, 2)
+    if watched.longest_compile_s > job.limits.compile_s:
+        record["compile_limit_s"] = job.limits.compile_s
     if ending.left_behind:
         record["notes"].append("it left processes running, which were ended")
     add_observations(record, remains.logs, scrub)

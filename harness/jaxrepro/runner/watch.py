@@ -13,6 +13,7 @@ from jaxrepro.errors import Cancelled, Trouble
 from jaxrepro.processes.supervised import SupervisedProcess
 from jaxrepro.runner import procfs
 from jaxrepro.runner.advance import Advance
+from jaxrepro.runner.compiles import CompileClock
 from jaxrepro.runner.hook import read_logs
 from jaxrepro.runner.job import Job
 from jaxrepro.runner.native_code import NativeView
@@ -41,6 +42,7 @@ class Watched:
     peak_memory: int = 0
     starved_s: float = 0.0
     waited_s: float = 0.0  # for its turns
+    longest_compile_s: float = 0.0
     was_advancing: bool = False  # when the timeout ended it
     busy_at_own_limit: bool | None = None  # the program may go on after it, as pytest does
     had_unhooked_jax: bool = False  # a process loaded jax, but not the start-up hook
@@ -61,11 +63,13 @@ class _Timeout:
         self.began = at
         self._elapsed, self._starved = max(0.0, self._last_tick - at), 0.0
 
-    def tick(self, starved_s: float, waited_s: float = 0.0) -> None:
-        now = time.monotonic()
+    def tick(self, starved_s: float, waited_s: float = 0.0) -> float:
+        """Returns the seconds that it has counted."""
+        now, left = time.monotonic(), self.left
         self._elapsed += min(now - self._last_tick - waited_s, MAX_COUNTED_GAP_S)
         self._starved = min(self._starved + starved_s, MAX_STARVED_TIMEOUTS * self._seconds)
         self._last_tick = now
+        return left - self.left
 
     @property
     def left(self) -> float:
@@ -79,6 +83,7 @@ class _Watcher:
         self._process, self._job, self._logs_folder = process, job, logs_folder
         self._proof = DeadlockProof(lambda: read_logs(logs_folder))
         self._advance = Advance(lambda: read_logs(logs_folder))
+        self._compiles = CompileClock(logs_folder)
         self._test_changed = self._limit_dumps_size = 0
 
     def look(self, seat: Seat | None) -> StopReason | None:
@@ -88,9 +93,11 @@ class _Watcher:
             self.timeout.tick(0.0, watched.waited_s - before_s)
             return None
         self._notice_own_limit()
-        self.timeout.tick(
-            self._sample() if procfs.available() else 0.0, watched.waited_s - before_s
-        )
+        starved_s = self._sample() if procfs.available() else 0.0
+        counted_s = self.timeout.tick(starved_s, watched.waited_s - before_s)
+        if self._job.compile_limit_s:
+            self._compiles.tick(counted_s, watched.pids)
+            watched.longest_compile_s = self._compiles.longest_s
         self._advance.note_output(self._process.last_output_at)
         if "running_test" in self._job.collectors:
             before, self._test_changed = self._test_changed, last_test_change(self._logs_folder)
@@ -100,6 +107,8 @@ class _Watcher:
             return "memory"
         if self._proof.holds(list(watched.samples)):
             return "deadlock"
+        if watched.longest_compile_s > limits.compile_s:
+            return "timeout"
         if self.timeout.left > 0:
             return None
         if limits.waits_while_advancing and (at := self._advance.latest(self.timeout.began)):

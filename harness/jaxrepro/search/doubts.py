@@ -26,8 +26,15 @@ def is_beyond_doubt(run: Record) -> bool:
 
 def ended_too_early(runs: Sequence[Record]) -> list[Record]:
     """The suspected hangs that were given less time than one of the passes took."""
-    slowest_s = max((own_seconds(run) for run in runs if run["outcome"] is Outcome.PASS), default=0)
-    return [run for run in runs if is_suspected(run) and run["timeout_s"] < slowest_s]
+    passes = [run for run in runs if run["outcome"] is Outcome.PASS]
+    slowest_s = max(map(own_seconds, passes), default=0)
+    compile_s = max((run.get("longest_compile_s", 0) for run in passes), default=0)
+
+    def had_less(run: Record) -> bool:
+        limit_s = run.get("compile_limit_s")
+        return limit_s < compile_s if limit_s else run["timeout_s"] < slowest_s
+
+    return list(filter(had_less, filter(is_suspected, runs)))
 
 
 def distinct_failures(runs: Iterable[Record]) -> list[Record]:

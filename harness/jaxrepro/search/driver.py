@@ -17,7 +17,7 @@ from jaxrepro.runner.probe import Probe
 from jaxrepro.runner.record import Record, own_seconds, timed_out
 from jaxrepro.runner.recording import scrubber_for
 from jaxrepro.search.oracles.base import Result, WholeRun
-from jaxrepro.search.patience import Patience
+from jaxrepro.search.patience import Patience, Wait
 from jaxrepro.search.search import Search, Wanted
 from jaxrepro.search.strategies.quota import Repeat, Totals
 from jaxrepro.sweep.executor import Done, Dropped, Ended, Event, Executor, NotRun, Task
@@ -109,7 +109,7 @@ class Driver:
 
     def explain(self, job: Job, probe: Probe) -> Record:
         """One run alone, for what the probe sees. It is not stored."""
-        self.executor.submit(Task(self._limited(job, confirming=False), probe=probe))
+        self.executor.submit(Task(self._limited(job), probe=probe))
         try:
             while (ended := self._wait()) is None:
                 pass
@@ -140,9 +140,9 @@ class Driver:
         ready = built_names() | {job.environment.name for job in self._flying.values()}
 
         def cost_of(job: Job) -> float:
-            earlier = self._known.get(_experiment(job), [])
-            if any(not isinstance(run, JaxreproError) and timed_out(run) for run in earlier):
-                return self._limited(job, confirming=False).limits.timeout_s
+            for run in reversed(self._known.get(_experiment(job), [])):
+                if not isinstance(run, JaxreproError) and timed_out(run):
+                    return min(run["wall_s"], self._limited(job).limits.timeout_s)
             is_new = isinstance(job.environment, EnvSpec) and job.environment.name not in ready
             return max(usual_s, 0.05) + INSTALL_S * (is_new and not self.executor.is_remote)
 
@@ -154,14 +154,12 @@ class Driver:
         wall_s, cpu_s = map(sum, zip((1e-9, 1e-9), *self._finished[-8:], strict=True))
         return min(round(self.cores * max(wall_s / cpu_s, 1)), self.executor.slots)
 
-    def _limited(self, job: Job, *, confirming: bool) -> Job:
-        learned = self.patience.timeout_s(confirming=confirming)
-        is_shorter = self.learns_timeout and learned < job.limits.timeout_s
-        return job.with_overrides(timeout_s=learned) if is_shorter else job
+    def _limited(self, job: Job, wait: Wait = Wait.USUAL) -> Job:
+        return self.patience.limited(job, wait) if self.learns_timeout else job
 
     def _is_overdue(self, task: Task) -> bool:
         """Whether it began before the timeout was learned, and would end sooner if run again."""
-        limit_s = self._limited(task.job, confirming=True).limits.timeout_s
+        limit_s = self._limited(task.job, Wait.LONG).limits.timeout_s
         age_s = time.monotonic() - self.executor.began_at[task]
         return limit_s < age_s < task.job.limits.timeout_s - limit_s
 
@@ -192,9 +190,9 @@ class Driver:
 
     def _submit(self, job: Job, wanted: Wanted, sitting: str | None) -> None:
         is_alone = wanted.alone or job.alone
-        limited = self._limited(job, confirming=is_alone or wanted.confirms)
+        limited = self._limited(job, wait := Wait.LONG if is_alone else wanted.wait)
         is_solo = is_alone or self.executor.slots == 1
-        is_hasty = limited is not job and not (is_alone or wanted.confirms)
+        is_hasty = limited.limits != job.limits and wait is not Wait.LONG
         task = Task(limited, self._sweep, is_solo, sitting=sitting, is_hasty=is_hasty)
         self.executor.submit(task)
         self._flying[task] = job

@@ -1,20 +1,33 @@
 """Learn how long to wait for a run.
 
 The first run that does not end gets the whole timeout, which tells a hang from a slowdown.
-After that, a run that takes several times as long as the slowest pass is ended early.
+After that, a run that takes several times as long as the slowest pass is ended early. If it
+is a compile that does not end, the same can be asked of one compile, which is known much sooner.
 """
 
 import bisect
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 
-from jaxrepro.endings import Outcome
-from jaxrepro.runner.record import Record, own_seconds, timed_out
+from jaxrepro.endings import Kind, Outcome
+from jaxrepro.runner.job import Job
+from jaxrepro.runner.record import Record, had_less_than, own_seconds, timed_out
 
 # Times the slowest pass, for any run; and times the usual pass, for one that confirms a hang.
 SUSPECT_AFTER, CONFIRM_AFTER = 3, 10
 MARGIN_S = 2
 SLOWDOWN, NOTICEABLE_S = 5, 10
+
+
+def _suspicious(healthy_s: float) -> float:
+    return round(SUSPECT_AFTER * healthy_s + MARGIN_S, 1)
+
+
+class Wait(Enum):
+    SHORT = auto()  # for a hang that no answer rests on by itself
+    USUAL = auto()
+    LONG = auto()  # to confirm one
 
 
 @dataclass
@@ -26,17 +39,22 @@ class Patience:
     def learn(self, record: Record, whole_timeout_s: float) -> None:
         if record["outcome"] is Outcome.PASS:
             bisect.insort(self.passes, record, key=own_seconds)
-        elif timed_out(record) and record["timeout_s"] < whole_timeout_s:
+        elif had_less_than(record, whole_timeout_s):
             self.cut_short += 1
         elif timed_out(record):
             self.long_wait = record
 
-    def timeout_s(self, *, confirming: bool) -> float:
+    def limited(self, job: Job, wait: Wait) -> Job:
+        if self.long_wait and self.long_wait["kind"] == Kind.COMPILE:
+            timed = [run["longest_compile_s"] for run in self.passes if "longest_compile_s" in run]
+            limit_s = _suspicious(max(timed)) if timed and wait is Wait.SHORT else math.inf
+            job = replace(job, compile_limit_s=limit_s)
         if not (self.long_wait and self.passes):
-            return math.inf
+            return job
         usual_s, slowest_s = (own_seconds(self.passes[at]) for at in (len(self.passes) // 2, -1))
-        suspicious_s = SUSPECT_AFTER * slowest_s + MARGIN_S
-        return round(max(suspicious_s, CONFIRM_AFTER * usual_s * confirming), 1)
+        confirming_s = round(CONFIRM_AFTER * usual_s, 1) if wait is Wait.LONG else 0
+        limit_s = max(_suspicious(slowest_s), confirming_s)
+        return job.with_overrides(timeout_s=limit_s) if limit_s < job.limits.timeout_s else job
 
     def notes(self) -> list[str]:
         """Say which it was: a hang or a slowdown."""

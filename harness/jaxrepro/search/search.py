@@ -13,6 +13,7 @@ from jaxrepro.runner.job import Job
 from jaxrepro.runner.record import Record, describe
 from jaxrepro.search import doubts
 from jaxrepro.search.oracles.base import Oracle, Result, passed, records_or_raise
+from jaxrepro.search.patience import Wait
 from jaxrepro.search.strategies.base import Reading, Strategy
 from jaxrepro.stats.passes import passes_needed
 
@@ -23,7 +24,7 @@ CHANCE_OF_A_NEEDLESS_RESTART = 0.05
 class Wanted(NamedTuple):
     candidate: int
     alone: bool = False
-    confirms: bool = False  # the answer would rest on a hang, so it waits as long as a run alone
+    wait: Wait = Wait.USUAL  # a run alone always has the long one
 
 
 class Search(Generic[S]):
@@ -73,14 +74,16 @@ class Search(Generic[S]):
         if (doubted := self._doubted()) and not self.strategy.ask(1, [*pending, *doubted]):
             for index in filter(self._needs_only_time, doubted):
                 if index not in pending:
-                    return Wanted(index, confirms=True)
+                    return Wanted(index, wait=Wait.LONG)
             return None if pending else self._put_on_trial(doubted[0])
         if (flaky := self._flaky_only_in_company()) is not None:
             return self._put_on_trial(flaky)
         for index in self.strategy.ask(1, pending):
             is_first = index not in pending and not self.results[index]
-            confirms = is_first and self.strategy.may_rest_on(index) and self._company_is_harmless()
-            return Wanted(index, self.is_serial, confirms)
+            if is_first and self.strategy.may_rest_on(index) and self._company_is_harmless():
+                return Wanted(index, self.is_serial, Wait.LONG)
+            is_short = self.strategy.takes_short_waits
+            return Wanted(index, self.is_serial, Wait.SHORT if is_short else Wait.USUAL)
         return None
 
     @property

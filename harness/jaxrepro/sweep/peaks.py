@@ -1,5 +1,6 @@
 """How much memory to expect of a run, from earlier runs of the same target."""
 
+import math
 from collections import defaultdict
 
 from jaxrepro.runner.job import Job
@@ -19,14 +20,15 @@ class Peaks:
 
     def learn(self, job: Job, record: Record) -> None:
         name, peak = job.target.name, int(record["peak_rss_mb"] * MIB)
-        if timed_out(record):
+        if timed_out(record) and "compile_limit_s" not in record:
             peaks, timeout_s = self._by_timeout[name], record["timeout_s"]
             peaks[timeout_s] = max(peaks.get(timeout_s, 0), peak)
         else:
             self._ended[name] = max(self._ended[name], peak)
 
     def expected(self, job: Job) -> int:
-        peaks, least_s = self._by_timeout[job.target.name], NEARLY * job.limits.timeout_s
+        peaks = self._by_timeout[job.target.name] if job.limits.compile_s == math.inf else {}
+        least_s = NEARLY * job.limits.timeout_s
         next_longer_s = min((s for s in peaks if s >= least_s), default=max(peaks, default=0))
         endless = (peak for seconds, peak in peaks.items() if seconds <= next_longer_s)
         return job.config.memory or max(ASSUMED_MEMORY, self._ended[job.target.name], *endless)

@@ -8,7 +8,7 @@ from jaxrepro.endings import Kind
 from jaxrepro.hashing import digest
 from jaxrepro.machine import this_machine
 from jaxrepro.runner.job import Job
-from jaxrepro.runner.record import Record, own_seconds, timed_out
+from jaxrepro.runner.record import Record, had_less_than, own_seconds, timed_out
 from jaxrepro.runner.recording import now
 from jaxrepro.store.files import Store
 from jaxrepro.units import MIB
@@ -25,7 +25,7 @@ def stands_for(record: Record, job: Job) -> bool:
     """Whether a stored run of the same experiment would have ended alike under the job's limits."""
     if job.alone and not record["alone"]:
         return False
-    if timed_out(record) and record["timeout_s"] < job.limits.timeout_s:
+    if had_less_than(record, job.limits.timeout_s):
         return False
     if record.get("advancing") and job.limits.waits_while_advancing:
         return False

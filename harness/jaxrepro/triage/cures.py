@@ -51,7 +51,7 @@ def _trial(oracle: Cure, index: int, results: Sequence[Result], needed: int) -> 
 
 
 class _Rate(Repeat[Reading]):
-    confirms_alone = True
+    confirms_alone = takes_short_waits = True
 
 
 class CureHunt:

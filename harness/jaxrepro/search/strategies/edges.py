@@ -167,7 +167,7 @@ def _shared(belief: Belief) -> Belief:
 class Edges(Strategy[Reading]):
     """Runs in flight may end either way. Each new one is the best over those possible futures."""
 
-    confirms_alone = True
+    confirms_alone = takes_short_waits = True
 
     def __init__(
         self,
