@@ -5,6 +5,7 @@ import socket
 import pytest
 
 from conftest import eventually, in_namespace, is_alive
+from jaxrepro.environments.build import folder_size
 from jaxrepro.runner import procfs
 
 
@@ -49,6 +50,18 @@ def test_the_limit_evicts_all_but_what_is_in_use(jaxrepro, cache):
     (jaxrepro.folder / "busy").unlink()
     busy.communicate()
     assert busy.returncode == 0
+
+
+def test_a_full_cache_makes_room_for_more_than_one(jaxrepro, cache):
+    def install(minor):
+        jaxrepro("run", jaxrepro.script(needing(f"six==1.{minor}.0")), status=0)
+
+    for minor in range(11, 16):
+        install(minor)
+    size = folder_size(cache / "envs", set())
+    jaxrepro.env["JAXREPRO_CACHE_LIMIT"] = f"{size * 1.1 // 1024:.0f}K"
+    install(16)
+    assert titles(jaxrepro) == [f"Python with six==1.{minor}.0" for minor in range(13, 17)]
 
 
 def test_an_environment_that_was_changed_is_built_again(jaxrepro, cache):

@@ -24,6 +24,8 @@ from jaxrepro.processes.uv import download_cache, try_uv
 from jaxrepro.units import size_from_variable
 
 DEFAULT_LIMIT = "30G"  # all releases take about 19G
+# To measure a full cache takes longer than an install, so each time makes room for many.
+SHARE_TO_FREE = 0.2
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ def _build_once(
                 ) from error
             finally:
                 shutil.rmtree(workshop, ignore_errors=True)
-            prune(limit)
+            prune(limit, SHARE_TO_FREE)
     environment = open_built(folder)
     assert environment, "a leased environment cannot be evicted"
     return environment
@@ -144,8 +146,8 @@ def _upper_bound(environments: list[CachedEnvironment]) -> int:
     return total + sum(each.size for each in environments if each.name not in names)
 
 
-def prune(limit: int) -> list[CachedEnvironment]:
-    """Evict the least recently used until the cache fits, and return them."""
+def prune(limit: int, share_to_free: float = 0.0) -> list[CachedEnvironment]:
+    """If the cache may be over the limit, evict the least recently used, and return them."""
     for leftover in _workshop("").glob("*"):
         with try_lock(_use_lock(leftover.name)) as free:
             if free:
@@ -160,7 +162,7 @@ def prune(limit: int) -> list[CachedEnvironment]:
     total, evicted = sum(sizes.values()), []
     only_downloaded = folder_size(download_cache(), seen)
     for environment in environments:
-        if total <= limit:
+        if total <= limit * (1 - share_to_free):
             break
         with try_lock(_use_lock(environment.name)) as free:
             if free:
