@@ -1,21 +1,31 @@
 """The driver: runs side by side, failures confirmed alone, a learned timeout, honest budgets."""
 
 import sys
+import time
 from contextlib import closing
 
 import pytest
 
 from conftest import HERE
-from jaxrepro.corpus.targets import load_script
+from jaxrepro.corpus.source import split_off_block
+from jaxrepro.corpus.targets import find_target, load_script
 from jaxrepro.endings import Outcome
 from jaxrepro.environments.environment import existing_environment
 from jaxrepro.runner.job import Job
+from jaxrepro.search.driver import Driver
+from jaxrepro.search.oracles.failure import ThisFailure
+from jaxrepro.search.search import Search
 from jaxrepro.search.strategies.base import Reading
 from jaxrepro.search.strategies.edges import Edges
+from jaxrepro.search.strategies.quota import Confirm, Repeat
+from jaxrepro.sweep.executor import Done, Notice, Task
 from jaxrepro.sweep.peaks import Peaks
 from jaxrepro.sweep.pool import Pool
 from jaxrepro.units import GIB
 from test_bisect import PRELUDE, RANGE, bisect, edges
+from test_doubts import stored
+from test_environments import needing
+from test_triage import python_of
 
 BROKE_IN_33 = [("0.4.31", "0.4.33", "broke")]
 # A second run at the same time cannot get the lock.
@@ -129,6 +139,45 @@ def test_a_pool_that_was_closed_early_can_be_used_again(jaxrepro):
     assert [event.record["outcome"] for event in pool.run(jobs)] == ["pass"] * 4
 
 
+def test_an_install_does_not_count_towards_the_age_of_a_run(jaxrepro, monkeypatch):
+    monkeypatch.setenv("JAXREPRO_CACHE", str(jaxrepro.folder / "cache"))
+    script = load_script(jaxrepro.folder / jaxrepro.script(needing("six==1.16.0")), "script")
+    pool = Pool(None, 1)
+    pool.submit(task := Task(Job(script, None)))
+    while not isinstance(pool.next_event(), Notice):
+        pass
+    installing_at, began_at = time.monotonic(), 0
+    while not isinstance(pool.next_event(0.01), Done):
+        began_at = pool.began_at[task]
+    assert began_at > installing_at
+
+
+def test_a_program_that_disturbs_itself_runs_alone_in_later_searches_too(jaxrepro):
+    source = (
+        f"import os, time\nos.chdir({str(jaxrepro.folder)!r}){IS_CROWDED}assert not is_crowded()"
+    )
+    script = load_script(jaxrepro.folder / jaxrepro.script(source), "script")
+    job = Job(script, existing_environment(sys.executable))
+    driver = Driver(Pool(None, 3), lambda event: None, learns_timeout=True)
+    for name in ("first", "later"):
+        axis = [job.with_overrides(env={"NAME": f"{name} {number}"}) for number in range(3)]
+        strategy = Edges(0.95) if name == "first" else Confirm(lambda: 1)
+        driver.run(search := Search(axis, ThisFailure(), strategy))
+    assert search.strategy.result() == [Reading.GOOD] * 3
+
+
+def test_a_withdrawn_suspicion_is_not_read_by_a_later_search():
+    hang = stored("high_rank_compile", "compile") | {"suspected": True, "timeout_s": 5}
+    slower = stored("high_rank_compile", None) | {"wall_s": 9, "starved_s": 0}
+    job = Job(find_target("high_rank_compile"), existing_environment(sys.executable))
+    axis, driver = [job, job.with_overrides(env={"OTHER": "1"})], Driver(Pool(None), print)
+    for each, run in zip(axis, (hang, slower), strict=True):
+        driver.take_as_run(each, [run])
+    for jobs in (axis, axis[:1]):
+        driver.run(search := Search(jobs, ThisFailure(), Repeat(lambda seen: [0] * len(seen))))
+        assert search.records(0) == []
+
+
 def test_the_peak_of_a_long_hang_does_not_keep_shorter_runs_apart(jaxrepro):
     script = load_script(jaxrepro.folder / jaxrepro.script("pass"), "script")
     job, peaks = Job(script, existing_environment(sys.executable)), Peaks()
@@ -183,3 +232,21 @@ print(float(lax.while_loop(lambda x: x[0] < 1, lambda x: (x[0] + x[1], x[1]), (0
     hangs = [run for run in jaxrepro.stored() if run["outcome"] == "hang"]
     assert [run["jax"] for run in hangs if run.get("solo")] == ["0.4.33"]
     assert {"0.4.31", "0.4.34"} <= {run["jax"] for run in hangs if not run.get("suspected")}
+
+
+@pytest.mark.slow
+def test_a_deadlock_alone_in_your_environment_spares_the_releases_a_run_alone(jaxrepro):
+    source = split_off_block(find_target("callback_reenters_jax").source)[1]
+    flags = ("--python", python_of(jaxrepro, "0.4.38"), "--releases", "0.4.30..0.4.38")
+    flags += ("--no-workarounds", "--jobs", 2, "--json")
+    (found,) = jaxrepro("triage", jaxrepro.script(source), *flags, status=0).lines
+    assert edges(found) == BROKE_IN_33
+    assert [run["variant"] for run in jaxrepro.stored() if run.get("solo")] == ["own Python"]
+
+
+@pytest.mark.slow
+def test_the_mixture_that_is_begun_ahead_is_the_one_that_is_needed(jaxrepro):
+    answer = jaxrepro("bisect", "callback_reenters_jax", "--jax", "0.4.31..0.4.33", "--json")
+    assert [each["package"] for each in answer.lines[0]["culprits"]] == ["jax"]
+    mixtures = {run["key"] for run in jaxrepro.stored() if "the packages of" in run["variant"]}
+    assert len(mixtures) == 1

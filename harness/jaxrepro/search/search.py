@@ -40,6 +40,7 @@ class Search(Generic[S]):
         packages gets those of its day instead."""
         self.axis, self.strategy, self.is_serial = list(axis), strategy, serial
         self._first_oracle, self._gives_way, self.notes = oracle, gives_way, list[str]()
+        self.seen_elsewhere: list[Record] = []  # failures of the program on no candidate of its
         self.was_disturbed = False  # a failure that showed in company did not show alone
         self.withdrawn: list[Record] = []  # suspected hangs that a slower pass has put in doubt
         self.restart([[] for _ in axis])
@@ -142,13 +143,16 @@ class Search(Generic[S]):
                 self.axis[index], self.results[index] = job.of_its_day, []
                 return self.restart(self.results)
 
+    def _all_seen(self) -> list[Record]:
+        return [*self.records(), *self.seen_elsewhere]
+
     def _doubted(self) -> list[int]:
         is_wary = self.strategy.confirms_alone and not self.is_serial
         return list(filter(self._unconfirmed, self.strategy.rests_on())) if is_wary else []
 
     def _unconfirmed(self, candidate: int) -> Record | None:
         """A failure that is only stepped around may be confirmed on any candidate."""
-        own, everyone = self.records(candidate), self.records()
+        own, everyone = self.records(candidate), self._all_seen()
         for run in doubts.distinct_failures(own):
             is_stepped_around = self.oracle.read(candidate, run) is Reading.OTHER
             if not doubts.is_confirmed(run, everyone if is_stepped_around else own, everyone):
@@ -157,12 +161,12 @@ class Search(Generic[S]):
 
     def _needs_only_time(self, candidate: int) -> bool:
         return all(
-            doubts.is_suspected(run) and doubts.company_is_no_cause(run, self.records())
+            doubts.is_suspected(run) and doubts.company_is_no_cause(run, self._all_seen())
             for run in self.records(candidate)
         )
 
     def _company_is_harmless(self) -> bool:
-        everyone = self.records()
+        everyone = self._all_seen()
         return any(doubts.company_is_no_cause(run, everyone) for run in self.followed_failures)
 
     def _failing(self) -> dict[int, list[Record]]:

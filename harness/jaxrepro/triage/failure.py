@@ -90,4 +90,5 @@ def over_failures(case: Case, job: Job, builds: Sequence[Build], driver: Driver)
     oracle = ThisFailure(failure_in(case.failure))
     hints = _known_edges(case, builds) or _stated_removal(case, builds)
     search = edge_search(driver, job, builds, oracle, DEFAULT_CONFIDENCE, suspect, hints=hints)
+    search.seen_elsewhere.append(case.failure)  # it may be from the user's own environment
     return search, partial(failure_answer, search, builds)
