@@ -61,7 +61,7 @@ class Driver:
     runs: int = 0
     reused: int = 0
     was_advancing: bool = False  # a run, when the time ran out
-    _is_serial: bool = False  # since the program was seen to disturb itself
+    _is_serial: bool = False  # what has disturbed one search of a program disturbs all
     _began: float = field(default_factory=time.monotonic)
     _sweep: str = field(default_factory=lambda: from_scratch([]).sweep)
     _known: dict[_Experiment, list[Result]] = field(default_factory=dict)
@@ -201,13 +201,10 @@ class Driver:
         """From the search with the fewest runs in flight. What must run alone goes last."""
         lonely = None
         for search in sorted(self._searches, key=lambda each: len(pending[each])):
+            self._is_serial |= self.learns_timeout and any(each.was_disturbed for each in pending)
             if self._is_serial:
                 search.go_serial()
-            wanted = search.ask(pending[search])
-            if self.learns_timeout and search.was_disturbed and not self._is_serial:
-                self._is_serial = True  # what disturbs one search of a program disturbs all
-                return self._next(pending)
-            if wanted:
+            if wanted := search.ask(pending[search]):
                 if not (wanted.alone or search.axis[wanted.candidate].alone):
                     if self.learns_timeout:  # in turns, or one's long runs would all come last
                         self._searches.sort(key=lambda each: each is search)

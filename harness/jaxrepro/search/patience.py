@@ -1,8 +1,8 @@
 """Learn how long to wait for a run.
 
 The first run that does not end gets the whole timeout, which tells a hang from a slowdown.
-After that, a run that takes several times as long as the slowest pass is ended early. If it
-is a compile that does not end, the same can be asked of one compile, which is known much sooner.
+After that, a run that takes several times as long as the slowest pass is ended early. Where
+the hang is a compile, the same rule can be applied to one compile, which ends a run much sooner.
 """
 
 import bisect

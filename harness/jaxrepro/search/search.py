@@ -40,7 +40,7 @@ class Search(Generic[S]):
         packages gets those of its day instead."""
         self.axis, self.strategy, self.is_serial = list(axis), strategy, serial
         self._first_oracle, self._gives_way, self.notes = oracle, gives_way, list[str]()
-        self.seen_elsewhere: list[Record] = []  # failures of the program on no candidate of its
+        self.seen_elsewhere: list[Record] = []  # the program's failures outside this axis
         self.was_disturbed = False  # a failure that showed in company did not show alone
         self.withdrawn: list[Record] = []  # suspected hangs that a slower pass has put in doubt
         self.restart([[] for _ in axis])
