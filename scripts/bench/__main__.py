@@ -52,6 +52,7 @@ MEASUREMENTS: list[Callable[[], Iterator[Figure]]] = [
     bisecting.pad_commit,
     triaging.callback_triage,
     triaging.spinning_triage,
+    triaging.spinning_by_default,
     matches.matching,
     matches.unseen_programs,
     triaging.guard_cost,

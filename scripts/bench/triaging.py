@@ -57,16 +57,25 @@ def callback_triage() -> Iterator[Figure]:
     yield Figure("Triage of the callback, against cff42e0", speed_up(ours, theirs), "2x", met)
 
 
-def spinning_triage() -> Iterator[Figure]:
+def _spinning(what: str, *flags: object) -> Figure:
     """A reproducer as a user would bring it: with no metadata."""
     built("0.4.18..0.12.1")
     with scratch() as folder:
         source = split_off_block(corpus_files()[SPINNING].read_text())[1]
-        both = _triage_both(write(folder / "spins.py", source), "--jax", SPINS_ON, "--timeout", 30)
+        both = _triage_both(write(folder / "spins.py", source), "--jax", SPINS_ON, *flags)
     (ours, answer), (theirs, _) = both
     measured = f"{speed_up(ours, theirs)}; {edges(answer)}"
     met = len(answer["changes"]) == 2 and theirs >= 4 * ours
-    yield Figure("Triage of a hang that spins, against cff42e0", measured, "4x", met)
+    return Figure(f"Triage of a hang that spins, {what}, against cff42e0", measured, "4x", met)
+
+
+def spinning_triage() -> Iterator[Figure]:
+    yield _spinning("with --timeout 30", "--timeout", 30)
+
+
+def spinning_by_default() -> Iterator[Figure]:
+    """The compile takes about 12 GB in the 60 s that triage then waits."""
+    yield _spinning("with the default timeout")
 
 
 def guard_cost() -> Iterator[Figure]:
