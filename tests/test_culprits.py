@@ -59,6 +59,7 @@ def test_one_package_and_its_neighbouring_versions(jaxrepro):
 
 
 @pytest.mark.usefixtures("files")
+@pytest.mark.slow
 def test_two_that_fail_only_together_and_one_that_only_moves_along(jaxrepro):
     answer = bisect(jaxrepro, "assert beta.V < 2 or gamma.V < 2", *ENDS, status=0)
     assert culprits(answer) == [("beta", "1", "2"), ("gamma", "1", "2")]
