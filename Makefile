@@ -2,22 +2,27 @@ PYTHON ?= python3
 JAX ?=
 TARGET ?= callback_reenters_jax
 ARGS ?=
+GPU_PYTHON ?= python3
 
 SAMPLE_RELEASES := 0.4.30,0.4.38,0.8.2,latest
 BIN := .venv/bin
 READY := .venv/.ready
+PYTEST := $(BIN)/pytest -n 2 --dist worksteal
 UV := .tools/bin/uv
 
-.PHONY: setup run-all run-founding verify watch keep cluster bisect site pages index history test lint bench clean
+.PHONY: setup run-all run-founding gpu-check verify watch keep cluster bisect site pages index history test test-all lint bench clean
 
 setup: $(READY)
-	@$(BIN)/python -m jaxrepro.asv_plugin.offline
+	@$(BIN)/python -m jaxrepro.track.asv_plugin.offline
 
 run-all: $(READY)
 	@$(BIN)/jaxrepro run --jax '$(or $(JAX),$(SAMPLE_RELEASES))' $(ARGS)
 
 run-founding: $(READY)
 	@$(BIN)/jaxrepro run --tag founding --jax '$(or $(JAX),$(SAMPLE_RELEASES))' $(ARGS)
+
+gpu-check: $(READY)
+	@$(BIN)/python -m scripts.gpu_check --python '$(GPU_PYTHON)' $(ARGS)
 
 verify: $(READY)
 	@$(BIN)/jaxrepro verify $(ARGS)
@@ -50,7 +55,10 @@ site: $(READY)
 	@$(BIN)/jaxrepro report --out site --serve $(ARGS)
 
 test: lint
-	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+	$(PYTEST) tests/quick $(ARGS)
+
+test-all: test
+	$(PYTEST) tests/full $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -72,7 +80,7 @@ $(READY): pyproject.toml uv.lock | $(UV)
 	@echo 'Setting up .venv' >&2
 	@$(UV) venv --quiet --allow-existing --python $(PYTHON) .venv
 	@$(UV) export --quiet --frozen --all-extras --no-hashes --python .venv -o .venv/locked.txt
-	@UV_DEFAULT_INDEX="$$($(PYTHON) -I harness/jaxrepro/processes/indexes.py)" \
+	@UV_DEFAULT_INDEX="$$($(PYTHON) -I harness/jaxrepro/system/processes/indexes.py)" \
 		$(UV) pip sync --quiet --python .venv .venv/locked.txt
 	@$(BIN)/python -m compileall -q -j0 -x '/(tests?|mypy|mypyc)/' .venv/lib harness >/dev/null || true
 	@touch $@

@@ -6,7 +6,7 @@ import sys
 
 from distributed import LocalCluster
 
-from jaxrepro.machine import usable_cores
+from jaxrepro.system.machine import usable_cores
 
 
 def main() -> None:

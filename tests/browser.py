@@ -30,4 +30,4 @@ def offline_page(width=1400):
         page.on("pageerror", lambda error: problems.append(str(error)))
         yield page
         browser.close()
-    assert problems == []
+    assert not problems, problems

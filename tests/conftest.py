@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import signal
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from jaxrepro.runner.variables import tuning_in_shell
+from jaxrepro.run.variables import tuning_in_shell
 
 ROOT = Path(__file__).resolve().parent.parent
 HISTORY = ROOT / "results/history"
@@ -28,6 +29,7 @@ os.environ["JAXREPRO_TIMING_GROUP"] = os.environ.get("PYTEST_XDIST_WORKER", "")
 
 # A shell starts background jobs with Ctrl-C ignored, which our commands would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # and nohup does that to this one
 
 
 class Result(subprocess.CompletedProcess):
@@ -51,7 +53,9 @@ class Workspace:
     def script(self, source, name="script.py"):
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(textwrap.dedent(source).lstrip("\n"))
+        text = textwrap.dedent(source).lstrip("\n")
+        if not (path.is_file() and path.read_text() == text):  # saving it again ends all reuse
+            path.write_text(text)
         return name
 
     def start(self, *args, program="jaxrepro", env=None, prefix=(), **options):
@@ -85,6 +89,14 @@ class Workspace:
         assert len(result.lines) == 1, result.stderr
         return result.lines[0]
 
+    def written_by_a_live_run(self, name):
+        """The text of a file among its private ones. See the fixture `watched`."""
+        for parent, _, names in os.walk(self.env["TMPDIR"]):
+            with contextlib.suppress(FileNotFoundError):
+                if name in names:
+                    return Path(parent, name).read_text()
+        return None
+
     def stored(self):
         files = sorted(self.results.glob("runs/*/*.jsonl"))
         return [json.loads(line) for file in files for line in file.read_text().splitlines()]
@@ -102,6 +114,21 @@ def jaxrepro(tmp_path):
     # A command that a failed test left running would keep the other tests' timings waiting.
     for process in workspace.started:
         process.kill()
+
+
+@pytest.fixture
+def watched(jaxrepro, tmp_path_factory):
+    """The same, for a test that looks at the files of a run while it runs."""
+    jaxrepro.env["TMPDIR"] = str(tmp_path_factory.mktemp("tmp"))
+    return jaxrepro
+
+
+@pytest.fixture
+def machine(request):
+    from machines import machine_without  # it builds on Workspace
+
+    with machine_without(request.param) as made:
+        yield made
 
 
 def eventually(condition, patience_s=180):

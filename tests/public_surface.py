@@ -24,10 +24,12 @@ print(f"METRIC work_s={9 if importlib.metadata.version('jax') == '0.4.34' else 1
 if is_bad and not os.getenv("OMP_NUM_THREADS"): os.abort()
 """
 HAZARD = "import jax, os\njax.devices()\nif not os.fork(): os._exit(0)"
+OLDER = "import jax; assert jax.__version__ == '0.4.30'"
 COMMANDS = (
     "run s.py --jax 0.4.31,0.4.33",
     "time s.py --jax 0.4.31,0.4.34",
     "bisect s.py --jax 0.4.31..0.4.34",
+    "bisect older.py --jax 0.4.30..0.4.31 --checkout clone",
     "check s.py --jax 0.4.33",
     "triage s.py --jax 0.4.33 --releases 0.4.31,0.4.33 --timeout 60",
     "guard hazard.py --jax 0.4.38",
@@ -45,7 +47,17 @@ COMMANDS = (
     "doctor",
 )
 # Their keys are data, or depend on the machine.
-FREE_FORM = {"packages", "metrics", "env", "options", "tried", "fails", "pins", "native"}
+FREE_FORM = {
+    "packages",
+    "metrics",
+    "env",
+    "options",
+    "tried",
+    "known_fixes",
+    "fails",
+    "pins",
+    "native",
+}
 
 
 def flags():
@@ -71,9 +83,9 @@ def python_names():
 
 
 def names_in_the_corpus():
-    from jaxrepro.asv_plugin.series import all_series
+    from jaxrepro.track.asv_plugin.series import all_tracked
 
-    for name, series in all_series().items():
+    for name, series in all_tracked().items():
         yield f"benchmark {name}"
         yield f"script {series.row.repro} {series.row.config_name}"
 
@@ -90,10 +102,23 @@ def keys_in(value, path):
         yield f"json {path} {kind}"
 
 
+def make_clone(folder):
+    """Write a history of a tiny `jax`, whose second commit changes the version."""
+    (folder / "jax").mkdir(parents=True)
+    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    subprocess.run([*git, "init", "-q"], check=True)
+    for version in ("0.4.30", "0.4.31"):
+        (folder / "jax/__init__.py").write_text(f"__version__ = {version!r}")
+        for words in (["add", "."], ["commit", "-qm", version], ["tag", f"jax-v{version}"]):
+            subprocess.run([*git, *words], check=True)
+
+
 def json_keys():
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "s.py").write_text(SCRIPT.lstrip())
         Path(folder, "hazard.py").write_text(HAZARD)
+        Path(folder, "older.py").write_text(OLDER)
+        make_clone(Path(folder, "clone"))
         for command in COMMANDS:
             done = subprocess.run(
                 [Path(sys.executable).with_name("jaxrepro"), *command.split(), "--json"],

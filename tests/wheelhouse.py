@@ -2,8 +2,8 @@
 
 import zipfile
 
-from jaxrepro.releases.spec import find_release
-from jaxrepro.releases.table import load_table
+from jaxrepro.envs.releases.spec import find_release
+from jaxrepro.envs.releases.table import load_table
 
 JAX = "0.4.38"
 OURS = "jaxrepro-test-"  # so that no stranger's package of the same name is ever installed
@@ -13,15 +13,22 @@ def pins_of(version=JAX):
     return [f"{name}=={pin}" for name, pin in find_release(load_table(), version).pins.items()]
 
 
-def write_wheel(folder, name, version, requires=(), source=""):
+def with_an_empty_jax(folder):
+    """Begin a list whose jax is empty, so that its environments take no time to build."""
+    write_wheel(folder, "jax", JAX, ["jaxlib"], prefix="")
+    write_wheel(folder, "jaxlib", JAX, prefix="")
+    return ["--no-index", f"-f {folder}", f"jax=={JAX}", f"jaxlib=={JAX}"]
+
+
+def write_wheel(folder, name, version, requires=(), source="", prefix=OURS):
     """Its module has the bare name, and its major version as V."""
     folder.mkdir(exist_ok=True)
-    stem = f"{OURS}{name}".replace("-", "_")
+    stem = f"{prefix}{name}".replace("-", "_")
     info = f"{stem}-{version}.dist-info"
-    facts = ["Metadata-Version: 2.1", f"Name: {OURS}{name}", f"Version: {version}"]
+    facts = ["Metadata-Version: 2.1", f"Name: {prefix}{name}", f"Version: {version}"]
     files = {
-        f"{name}.py": f"V = {version.partition('.')[0]}\n{source}",
         f"{stem}.py": "",
+        f"{name}.py": f"V = {version.partition('.')[0]}\n{source}",
         f"{info}/METADATA": "\n".join(facts + [f"Requires-Dist: {each}" for each in requires]),
         f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
     }

@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["jax", "brax"]
+# dependencies = ["jax", "numpy", "brax", "mujoco<4.1"]  # brax reads geom_solmix, gone in 4.1
 #
 # [tool.jaxrepro]
 # title = "Policy-gradient training on a brax environment"

@@ -1,11 +1,15 @@
 # /// script
-# dependencies = ["jax", "scipy"]
+# dependencies = ["jax", "numpy", "scipy"]
 #
 # [tool.jaxrepro]
 # title = "A CPU compile before and after bicgstab"
 # metrics = ["before_s", "after_s"]
 # url = "https://github.com/jax-ml/jax/issues/6823"
 # env = { JAX_PLATFORMS = "cpu" }
+#
+# [tool.jaxrepro.metric_names]
+# before_s = "Compile time before the solve"
+# after_s = "Compile time after the solve"
 # ///
 """The same compile with OpenBLAS's threads asleep, and just after a solve has woken them."""
 

@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["jax", "flax", "optax"]
+# dependencies = ["jax", "numpy", "flax", "optax"]
 #
 # [tool.jaxrepro]
 # title = "A residual convolutional network's training step, with flax and optax"

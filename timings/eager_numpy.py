@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["jax"]
+# dependencies = ["jax", "numpy"]
 #
 # [tool.jaxrepro]
 # title = "k-means as numpy users write it, with no jit"

@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["jax"]
+# dependencies = ["jax", "numpy"]
 #
 # [tool.jaxrepro]
 # title = "A Gaussian process's marginal likelihood and its gradient"

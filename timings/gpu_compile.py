@@ -1,13 +1,13 @@
 # /// script
-# dependencies = ["jax", "jax-cuda12-plugin", "jax-cuda12-pjrt", "nvidia-cuda-nvcc-cu12", "nvidia-cuda-runtime-cu12"]
+# dependencies = ["jax", "numpy", "jax-cuda12-plugin", "jax-cuda12-pjrt", "nvidia-cuda-nvcc-cu12", "nvidia-cuda-runtime-cu12"]
 #
 # [tool.jaxrepro]
 # title = "The GPU compiler and ptxas, with no GPU"
 # metrics = ["compile_s"]
 # url = "https://github.com/jax-ml/jax/issues/6823"
 # needs = ["linux"]
-# releases = "0.4.38.."
-# otherwise = "before 0.4.38, jax cannot compile for a GPU that is not there"
+# releases = "0.4.38..0.12.1,0.12.3.."
+# otherwise = "this release cannot compile for a GPU that is not there, or the package index lacks its CUDA plugin"
 # env = { JAX_PLATFORMS = "cpu", JAX_SKIP_CUDA_CONSTRAINTS_CHECK = "1" }
 # ///
 """A small reduction compiled for a described H100, after a first compile has warmed up."""

@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["jax"]
+# dependencies = ["jax", "numpy"]
 #
 # [tool.jaxrepro]
 # title = "Calling a small jitted function"

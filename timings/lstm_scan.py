@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["jax"]
+# dependencies = ["jax", "numpy"]
 #
 # [tool.jaxrepro]
 # title = "An LSTM's gradient through time, under scan"

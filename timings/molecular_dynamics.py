@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["jax"]
+# dependencies = ["jax", "numpy", "scipy"]
 #
 # [tool.jaxrepro]
 # title = "A Lennard-Jones crystal with a neighbour list"

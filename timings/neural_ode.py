@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["jax", "diffrax", "equinox"]
+# dependencies = ["jax", "numpy", "scipy", "diffrax", "equinox"]
 #
 # [tool.jaxrepro]
 # title = "A batch of non-stiff neural ODEs, in diffrax and equinox"

@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["jax", "numpyro"]
+# dependencies = ["jax", "numpy", "scipy", "numpyro"]
 #
 # [tool.jaxrepro]
 # title = "The No-U-Turn sampler on a regression, with numpyro"

@@ -1,11 +1,19 @@
 # /// script
-# dependencies = ["jax"]
+# dependencies = ["jax", "numpy"]
 #
 # [tool.jaxrepro]
 # title = "pmap on one chunk, fresh and reused"
 # metrics = ["compile_s", "fresh1_s", "reused1_s", "fresh4_s", "reused4_s", "fresh8_s", "reused8_s"]
 # url = "https://github.com/jax-ml/jax/issues/5065"
 # env = { JAX_PLATFORMS = "cpu", XLA_FLAGS = "--xla_force_host_platform_device_count=8" }
+#
+# [tool.jaxrepro.metric_names]
+# fresh1_s = "A chunk of 1, with a new pmap"
+# reused1_s = "A chunk of 1, with a kept pmap"
+# fresh4_s = "A chunk of 4, with a new pmap"
+# reused4_s = "A chunk of 4, with a kept pmap"
+# fresh8_s = "A chunk of 8, with a new pmap"
+# reused8_s = "A chunk of 8, with a kept pmap"
 # ///
 """Seconds per chunk of 1, 4 and 8 inputs: with a new pmap(f) each time, and with one kept."""
 

@@ -1,10 +1,14 @@
 # /// script
-# dependencies = ["jax"]
+# dependencies = ["jax", "numpy"]
 #
 # [tool.jaxrepro]
 # title = "shard_map from one thread and from two"
 # metrics = ["compile_s", "one_thread_s", "two_threads_s"]
 # env = { JAX_PLATFORMS = "cpu", XLA_FLAGS = "--xla_force_host_platform_device_count=8" }
+#
+# [tool.jaxrepro.metric_names]
+# one_thread_s = "Call time from one thread"
+# two_threads_s = "Call time from two threads"
 # ///
 """Seconds per call, for the same calls on two disjoint meshes made in turn and at once."""
 

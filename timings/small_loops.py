@@ -1,11 +1,18 @@
 # /// script
-# dependencies = ["jax"]
+# dependencies = ["jax", "numpy"]
 #
 # [tool.jaxrepro]
 # title = "A while loop and a scan with tiny bodies"
 # metrics = ["while_compile_s", "while_s", "scan_compile_s", "scan_s"]
 # url = "https://github.com/jax-ml/jax/issues/25190"
+# timeout = 240  # the scan takes several seconds a call on 0.11.1
 # env = { JAX_PLATFORMS = "cpu" }
+#
+# [tool.jaxrepro.metric_names]
+# while_compile_s = "The while loop's compile time"
+# while_s = "The while loop's run time"
+# scan_compile_s = "The scan's compile time"
+# scan_s = "The scan's run time"
 # ///
 """Loops whose time is the runtime's cost per step, as in the callback and pmap scenarios."""
 

@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["jax"]
+# dependencies = ["jax", "numpy", "scipy"]
 #
 # [tool.jaxrepro]
 # title = "Conjugate gradients on a sparse Poisson matrix"

@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["jax", "diffrax", "equinox"]
+# dependencies = ["jax", "numpy", "scipy", "diffrax", "equinox", "optimistix"]
 #
 # [tool.jaxrepro]
 # title = "Stiff chemical kinetics with an implicit solver, in diffrax and equinox"

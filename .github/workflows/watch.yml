@@ -13,14 +13,16 @@ jobs:
   # It runs freshly released code, so it holds no token that can write.
   watch:
     runs-on: ubuntu-24.04
-    timeout-minutes: 120
+    # A job that times out is cancelled and keeps nothing, so the long steps end sooner.
+    timeout-minutes: 180
     permissions:
       contents: read
     env:
       JAXREPRO_MACHINE: github-ubuntu-24.04
       JAXREPRO_CACHE_LIMIT: 10G
     outputs:
-      built: ${{ steps.keep.outcome }}
+      results: ${{ steps.keep.outcome }}
+      pages: ${{ steps.pages.outcome }}
     steps:
       - uses: actions/checkout@v4
         with:
@@ -29,21 +31,30 @@ jobs:
         with:
           python-version: "3.12"
       - name: Run what is new
+        timeout-minutes: 80
         shell: bash
         run: |
           echo '```' >> "$GITHUB_STEP_SUMMARY"
           make watch | tee -a "$GITHUB_STEP_SUMMARY"
+      - name: Finish the corpus on the newest release, if a run was cut short
+        if: ${{ !cancelled() }}
+        timeout-minutes: 30
+        run: make run-all JAX=latest ARGS=--resume
       - name: Add the runs to the history
         if: ${{ !cancelled() }}
         run: make keep
       - name: Time the workloads beside the reference release
         if: ${{ !cancelled() }}
+        timeout-minutes: 40
         run: make history ARGS='--stage sweep --stage steps'
       - name: Build the pages
+        id: build
         if: ${{ !cancelled() }}
+        timeout-minutes: 15
         run: make index pages
-      - uses: actions/upload-pages-artifact@v3
-        if: ${{ !cancelled() }}
+      - id: pages
+        uses: actions/upload-pages-artifact@v3
+        if: ${{ !cancelled() && steps.build.outcome == 'success' }}
         with:
           path: site
       - id: keep
@@ -56,12 +67,12 @@ jobs:
             docs/corpus.md
             docs/steps.md
             docs/history.svg
-            harness/jaxrepro/releases/releases.json
+            harness/jaxrepro/envs/releases/releases.json
 
   # A release counts as new until its runs are committed.
   commit:
     needs: watch
-    if: ${{ !cancelled() && needs.watch.outputs.built == 'success' }}
+    if: ${{ !cancelled() && needs.watch.outputs.results == 'success' }}
     runs-on: ubuntu-24.04
     permissions:
       contents: write
@@ -72,7 +83,7 @@ jobs:
           name: results
           path: ${{ runner.temp }}/found
       - run: |
-          for path in results/history docs/{corpus.md,steps.md,history.svg} harness/jaxrepro/releases/releases.json; do
+          for path in results/history docs/{corpus.md,steps.md,history.svg} harness/jaxrepro/envs/releases/releases.json; do
             cp -rT "$RUNNER_TEMP/found/$path" "$path"
             git add "$path"
           done
@@ -85,7 +96,7 @@ jobs:
 
   publish:
     needs: watch
-    if: ${{ !cancelled() && needs.watch.outputs.built == 'success' }}
+    if: ${{ !cancelled() && needs.watch.outputs.pages == 'success' }}
     runs-on: ubuntu-24.04
     permissions:
       pages: write

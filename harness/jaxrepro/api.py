@@ -9,28 +9,29 @@ from typing import Any, TypeVar
 
 from packaging.version import Version
 
-from jaxrepro.errors import JaxreproError, Trouble, UsageError, needs_unix
+from jaxrepro.diagnose.breaks.words import requirements_text
+from jaxrepro.programs.version_ranges import VersionRanges
+from jaxrepro.system.errors import JaxreproError, Trouble, UsageError, needs_unix
 
 if sys.platform == "win32":
     raise needs_unix()
 
-from jaxrepro.corpus.facts import OptionValue
-from jaxrepro.corpus.targets import find_target
-from jaxrepro.releases.spec import VersionRanges
-from jaxrepro.releases.table import load_table
-from jaxrepro.reports.bisect_answer import answer_json
-from jaxrepro.reports.reduction import reduction_json
-from jaxrepro.reports.triage_json import triage_json
-from jaxrepro.reports.triage_report import report_markdown
-from jaxrepro.runner.overrides import checked_overrides
-from jaxrepro.runner.record import Record
-from jaxrepro.store.files import history_store
-from jaxrepro.workflows import bisect as bisecting
-from jaxrepro.workflows import reduce as reducing
-from jaxrepro.workflows import triage as triaging
-from jaxrepro.workflows.bisect_request import DEFAULT_MAX_RUNS, BisectRequest
-from jaxrepro.workflows.sweep import SweepRequest, sweep
-from jaxrepro.workflows.triage import DEFAULT_MAX_TIME_S, TriageRequest
+from jaxrepro.diagnose import bisect as bisecting
+from jaxrepro.diagnose.bisect_request import DEFAULT_MAX_RUNS, BisectRequest
+from jaxrepro.diagnose.locate.words import answer_json
+from jaxrepro.diagnose.triage import steps as triaging
+from jaxrepro.diagnose.triage.as_json import triage_json
+from jaxrepro.diagnose.triage.report import report_markdown
+from jaxrepro.diagnose.triage.request import DEFAULT_MAX_TIME_S, TriageRequest
+from jaxrepro.envs.releases.table import load_table
+from jaxrepro.programs.facts import OptionValue
+from jaxrepro.programs.targets import find_target
+from jaxrepro.reduce import steps as reducing
+from jaxrepro.reduce.words import reduction_json
+from jaxrepro.run.overrides import checked_overrides
+from jaxrepro.run.record import Record
+from jaxrepro.run.store.files import history_store
+from jaxrepro.run.sweep.sweep import SweepRequest, sweep
 
 __all__ = [
     "JaxreproError",
@@ -49,7 +50,7 @@ _Json = TypeVar("_Json")
 
 
 def _plain(answer: _Json) -> _Json:
-    """With text in place of our enums, so that any serializer takes it."""
+    """Turn our enums into text, so that any serializer takes the answer."""
     plain: _Json = json.loads(json.dumps(answer))
     return plain
 
@@ -73,6 +74,7 @@ def run(
     args: Sequence[str] = (),
     timeout: float | None = None,
     memory: str | None = None,
+    in_place: bool = False,
     results: PathLike | None = None,
 ) -> list[Record]:
     """Run a reproducer or a script as `jaxrepro run` does. Gives its records, in release order."""
@@ -84,7 +86,9 @@ def run(
         repeat=repeat,
         jobs=jobs,
         scheduler=scheduler,
-        overrides=checked_overrides(env or {}, options or {}, packages, args, timeout, memory),
+        overrides=checked_overrides(
+            env or {}, options or {}, packages, args, timeout, memory, in_place
+        ),
         results=None if results is None else Path(results),
     )
     answer = sweep(request, lambda event: None)
@@ -108,12 +112,14 @@ def bisect(
     tolerance: float | None = None,
     confidence: float = 0.95,
     max_runs: int = DEFAULT_MAX_RUNS,
+    fresh: bool = False,
     env: Mapping[str, str] | None = None,
     options: Mapping[str, OptionValue] | None = None,
     packages: Sequence[str] = (),
     args: Sequence[str] = (),
     timeout: float | None = None,
     memory: str | None = None,
+    in_place: bool = False,
     results: PathLike | None = None,
 ) -> dict[str, Any]:
     """Find where a failure, `metric` or the outputs change. Gives what `bisect --json` prints."""
@@ -128,7 +134,10 @@ def bisect(
         tolerance=tolerance,
         confidence=confidence,
         max_runs=max_runs,
-        overrides=checked_overrides(env or {}, options or {}, packages, args, timeout, memory),
+        reuse=not fresh,
+        overrides=checked_overrides(
+            env or {}, options or {}, packages, args, timeout, memory, in_place
+        ),
         results=None if results is None else Path(results),
     )
     return answer_json(bisecting.bisect(request, lambda event: None))
@@ -145,16 +154,22 @@ def triage(
     tolerance: float | None = None,
     releases: str = "all",
     workarounds: bool = True,
+    every_break: bool = True,
     max_time: float = DEFAULT_MAX_TIME_S,
+    fresh: bool = False,
     env: Mapping[str, str] | None = None,
     options: Mapping[str, OptionValue] | None = None,
     packages: Sequence[str] = (),
     args: Sequence[str] = (),
     timeout: float | None = None,
     memory: str | None = None,
+    in_place: bool = False,
     results: PathLike | None = None,
 ) -> dict[str, Any]:
-    """Gives what `jaxrepro triage --json` prints, with the report's text as `markdown`."""
+    """Triage a program. Gives what `triage --json` prints, and writes no file.
+
+    The report is under `markdown`, and the newest versions that work are under `requirements`.
+    """
     request = TriageRequest(
         target=find_target(os.fspath(target)),
         good=_text(good),
@@ -165,13 +180,19 @@ def triage(
         tolerance=tolerance,
         releases=releases,
         workarounds=workarounds,
+        every_break=every_break,
+        fresh=fresh,
         max_time=max_time,
-        overrides=checked_overrides(env or {}, options or {}, packages, args, timeout, memory),
+        overrides=checked_overrides(
+            env or {}, options or {}, packages, args, timeout, memory, in_place
+        ),
         results=None if results is None else Path(results),
     )
-    if (case := triaging.triage(request, lambda event: None, lambda case, step: None)).interrupted:
+    if (case := triaging.triage(request, lambda event: None)).interrupted:
         raise KeyboardInterrupt
-    return _plain(triage_json(case) | {"markdown": report_markdown(case, "jaxrepro.api.triage")})
+    working, markdown = case.breaks.working, report_markdown(case, "jaxrepro.api.triage")
+    texts = {"markdown": markdown, "requirements": working and requirements_text(working)}
+    return _plain(triage_json(case) | texts)
 
 
 def reduce(
@@ -191,6 +212,7 @@ def reduce(
     args: Sequence[str] = (),
     timeout: float | None = None,
     memory: str | None = None,
+    in_place: bool = False,
     results: PathLike | None = None,
 ) -> dict[str, Any]:
     """Write a short script with the same bug to `out`. Gives what `reduce --json` prints."""
@@ -204,7 +226,9 @@ def reduce(
         config=config,
         tolerance=tolerance,
         max_time=max_time,
-        overrides=checked_overrides(env or {}, options or {}, packages, args, timeout, memory),
+        overrides=checked_overrides(
+            env or {}, options or {}, packages, args, timeout, memory, in_place
+        ),
         results=None if results is None else Path(results),
     )
     if (answer := reducing.reduce(request, lambda event: None)).interrupted:

@@ -5,6 +5,8 @@
 # title = "random.binomial never returns for a probability of -0.0"
 # standing = "reproduced"
 # cause = "jax"
+# releases = "0.4.21.."
+# otherwise = "this release has no random.binomial"
 # operations = ["binomial"]
 # tags = ["random"]
 # timeout = 8

@@ -7,6 +7,8 @@
 # fix = "https://github.com/jax-ml/jax/pull/38039"
 # standing = "reproduced"
 # cause = "jax"
+# releases = "0.4.27.."
+# otherwise = "this release has no boolean cumsum"
 # family = "boolean cumulative sums"
 # operations = ["cumsum"]
 # tags = ["numpy-api"]

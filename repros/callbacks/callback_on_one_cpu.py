@@ -12,6 +12,14 @@
 #
 # [tool.jaxrepro.configs.default]
 # expect = [{ jax = "0.4.35..0.11.1", outcome = "hang", kind = "deadlock", rate = 0.15 }]
+#
+# [[tool.jaxrepro.signs]]
+# diagnosis = "callback-reads"
+# says = "A callback is waiting for the value of a JAX array, which cannot arrive while the callback holds its thread."
+# kinds = ["deadlock", "waiting"]
+# in_callback = true
+# innermost = ['^(_value|_?item|__(array|buffer|bool|int|float|str|repr|format)__) |\b(np|numpy|onp)\.(as)?array\(']
+# not_native = ["Semaphore::Acquire"]
 # ///
 """With one CPU, a callback that only reads its argument with numpy can wait forever.
 

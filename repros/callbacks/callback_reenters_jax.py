@@ -29,6 +29,12 @@
 # role = "workaround"
 # about = "asynchronous dispatch off"
 # options = { jax_cpu_enable_async_dispatch = false }
+#
+# [[tool.jaxrepro.signs]]
+# diagnosis = "callback-dispatches"
+# says = "A callback is waiting for a JAX computation that is queued behind it."
+# kinds = ["deadlock", "waiting"]
+# in_callback = true
 # ///
 """Forty kilns are heated under vmap, and a callback says when the last step is reached.
 

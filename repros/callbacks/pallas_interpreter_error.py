@@ -6,6 +6,8 @@
 # fix = "https://github.com/jax-ml/jax/commit/3aa5aa759c7c75290f6c1d8c849a301b386bcdb7"
 # standing = "reproduced"
 # cause = "jax"
+# releases = "0.6.2..0.9.1,0.10.0.."
+# otherwise = "this release's TPU interpreter cannot be imported"
 # operations = ["pallas_call"]
 # tags = ["pallas", "shard_map", "callback"]
 # expect = [{ jax = "0.6.2..0.10.1", outcome = "hang", kind = "deadlock" }]

@@ -5,6 +5,8 @@
 # title = "Iterating over a view of a Ref traces for ever"
 # standing = "reproduced"
 # cause = "jax"
+# releases = "0.7.2.."
+# otherwise = "this release has no jax.new_ref"
 # operations = ["new_ref", "at"]
 # tags = ["refs", "tracing"]
 # timeout = 6

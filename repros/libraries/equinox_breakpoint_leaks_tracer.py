@@ -8,6 +8,7 @@
 # standing = "reproduced"
 # cause = "jax"
 # operations = ["breakpoint"]
+# common_error = true
 # tags = ["equinox", "debugger", "tracer", "scan"]
 # releases = "0.4.19..0.5.3,0.8.0.."
 # otherwise = "the equinox of this date cannot limit the frames, or passes an argument that JAX has removed"

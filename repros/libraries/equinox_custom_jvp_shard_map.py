@@ -1,21 +1,31 @@
 # /// script
-# dependencies = ["jax", "numpy", "equinox"]
+# dependencies = ["jax", "numpy"]
 #
 # [tool.jaxrepro]
-# title = "shard_map refuses any function with an equinox.filter_custom_jvp"
+# title = "shard_map refuses a custom_jvp that asks for symbolic zeros"
 # url = "https://github.com/jax-ml/jax/issues/26763"
 # fix = "https://github.com/jax-ml/jax/pull/27886"
 # standing = "reproduced"
 # cause = "jax"
 # operations = ["custom_jvp"]
+# common_error = true
 # tags = ["equinox", "custom_jvp", "shard_map"]
+#
+# [tool.jaxrepro.configs.default]
+# expect = [{ jax = "..0.5.3", outcome = "error", kind = "NotImplementedError" }]
+#
+# [tool.jaxrepro.configs.equinox]
+# through = "equinox"
+# packages = ["equinox"]
+# args = ["--equinox"]
 # expect = [{ jax = "..0.5.3", outcome = "error", kind = "NotImplementedError" }]
 # ///
 """Signals on two devices are rounded to a grid, with a rule that passes the gradient on.
 
-filter_custom_jvp always asks JAX for symbolic zeros. The pass of shard_map that tracks which values
-are replicated had no case for those, and raised a NotImplementedError that asks for a bug report.
-The same function works under jit and vmap, and under shard_map with a plain custom_jvp.
+The rule asks JAX for symbolic zeros, as equinox.filter_custom_jvp always does. The pass of
+shard_map that tracks which values are replicated had no case for those, and raised a
+NotImplementedError that asks for a bug report. The same function works under jit and vmap, and
+under shard_map without symbolic zeros.
 """
 
 import os
@@ -29,12 +39,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, PartitionSpec
 
-try:
-    import equinox
-except (ImportError, AttributeError, TypeError) as error:
-    print("the equinox of this date cannot be imported:", error)
-    sys.exit(77)
-
 if hasattr(jax, "shard_map"):
     shard_map = jax.shard_map
 else:
@@ -43,14 +47,25 @@ else:
     shard_map = experimental_shard_map
 
 
-@equinox.filter_custom_jvp
-def quantize(signal: Any) -> Any:
+def rounded(signal: Any) -> Any:
     return jnp.round(signal)
 
 
-@quantize.def_jvp
 def straight_through(primals: Any, tangents: Any) -> Any:
     return quantize(*primals), tangents[0]
+
+
+if "--equinox" in sys.argv:
+    try:
+        import equinox
+    except (ImportError, AttributeError, TypeError) as error:
+        print("the equinox of this date cannot be imported:", error)
+        sys.exit(77)
+    quantize = equinox.filter_custom_jvp(rounded)
+    quantize.def_jvp(straight_through)
+else:
+    quantize = jax.custom_jvp(rounded)
+    quantize.defjvp(straight_through, symbolic_zeros=True)
 
 
 def power(signal: Any) -> Any:

@@ -9,6 +9,7 @@
 # standing = "reproduced"
 # cause = "jax"
 # operations = ["eval_shape"]
+# common_error = true
 # tags = ["equinox", "eval_shape", "jit"]
 # expect = [{ jax = "0.4.29..0.4.35", outcome = "error", kind = "TracerBoolConversionError" }]
 # ///

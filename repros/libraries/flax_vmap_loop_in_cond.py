@@ -9,6 +9,7 @@
 # standing = "reproduced"
 # cause = "jax"
 # operations = ["cond"]
+# common_error = true
 # tags = ["flax", "vmap", "scan"]
 # releases = "0.4.36.."
 # otherwise = "the flax of this date has no nnx.fori_loop"

@@ -1,8 +1,8 @@
 # /// script
-# dependencies = ["jax", "numpy", "diffrax"]
+# dependencies = ["jax", "numpy"]
 #
 # [tool.jaxrepro]
-# title = "Under vmap, lineax reports success for a singular system"
+# title = "Under vmap, solving a singular system gives a finite, wrong answer"
 # url = "https://github.com/jax-ml/jax/issues/15429"
 # fix = "https://github.com/openxla/xla/pull/15026"
 # related = ["https://github.com/jax-ml/jax/issues/3589", "https://github.com/openxla/xla/issues/3891"]
@@ -10,16 +10,24 @@
 # cause = "jax"
 # tags = ["lineax", "vmap", "linalg"]
 # operations = ["triangular_solve"]
+#
+# [tool.jaxrepro.configs.default]
+# expect = [{ jax = "..0.4.30", outcome = "fail" }]
+#
+# [tool.jaxrepro.configs.lineax]
+# through = "lineax"
+# packages = ["diffrax", "lineax"]
+# args = ["--lineax"]
 # releases = "0.4.24..0.7.0,0.8.0.."
 # otherwise = "the diffrax of this date does not bring lineax, or its equinox does not work with this jax"
 # expect = [{ jax = "0.4.24..0.4.30", outcome = "fail" }]
 # ///
 """Two pairs of roads are solved for their crossings in one batch. One pair is parallel.
 
-lineax knows that an LU solve failed by the infinities that a zero pivot leaves. One system goes to
-BLAS, which gives them. A batch went to XLA's own triangular solve, which put a one in the place of
-each zero on the diagonal. The answer was finite, lay on only one of the roads, and was reported as
-a success. lineax is installed here as a dependency of diffrax.
+A failed LU solve is known by the infinities that a zero pivot leaves. One system goes to BLAS,
+which gives them. A batch went to XLA's own triangular solve, which put a one in the place of each
+zero on the diagonal. The answer was finite, and lay on only one of the roads. With --lineax, that
+library reports it as a success. lineax is installed here as a dependency of diffrax.
 """
 
 import sys
@@ -29,19 +37,24 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-try:
-    import lineax
-except (ImportError, AttributeError, TypeError) as error:
-    print("the lineax of this date cannot be imported:", error)
-    sys.exit(77)
+THROUGH_LINEAX = "--lineax" in sys.argv
+if THROUGH_LINEAX:
+    try:
+        import lineax
+    except (ImportError, AttributeError, TypeError) as error:
+        print("the lineax of this date cannot be imported:", error)
+        sys.exit(77)
 
 
 @jax.jit
 @jax.vmap
 def crossing(normals: Any, offsets: Any) -> Any:
-    system = lineax.MatrixLinearOperator(normals)
-    solution = lineax.linear_solve(system, offsets, lineax.LU(), throw=False)
-    return solution.value, solution.result == lineax.RESULTS.successful
+    if THROUGH_LINEAX:
+        system = lineax.MatrixLinearOperator(normals)
+        solution = lineax.linear_solve(system, offsets, lineax.LU(), throw=False)
+        return solution.value, solution.result == lineax.RESULTS.successful
+    point = jnp.linalg.solve(normals, offsets)
+    return point, jnp.isfinite(point).all()
 
 
 normals = jnp.array([[[1.0, 1.0], [1.0, -1.0]], [[2.0, 4.0], [1.0, 2.0]]])

@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["jax", "numpy", "numpyro"]
+# dependencies = ["jax", "numpy", "scipy", "numpyro"]
 #
 # [tool.jaxrepro]
 # title = "The mean of a Gompertz distribution trips JAX's own leak checker"
@@ -8,6 +8,7 @@
 # standing = "reproduced"
 # cause = "jax"
 # operations = ["expi|exp1|expn"]
+# common_error = true
 # tags = ["numpyro", "special-functions", "tracer-leak"]
 # releases = "..0.6.2,0.7.1..0.9.2,0.10.1.."
 # otherwise = "the numpyro of this date cannot be imported"

@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["jax", "numpy", "numpyro"]
+# dependencies = ["jax", "numpy", "scipy"]
 #
 # [tool.jaxrepro]
 # title = "xlogy gives a NaN gradient to a multinomial with an impossible category"
@@ -9,10 +9,16 @@
 # cause = "jax"
 # tags = ["numpyro", "special-functions", "autodiff"]
 # operations = ["xlogy"]
-# releases = "..0.6.2,0.7.1..0.9.2,0.10.1.."
-# otherwise = "the numpyro of this date cannot be imported"
 #
 # [tool.jaxrepro.configs.default]
+# expect = [{ jax = "all", outcome = "fail" }]
+#
+# [tool.jaxrepro.configs.numpyro]
+# through = "numpyro"
+# packages = ["numpyro"]
+# args = ["--numpyro"]
+# releases = "..0.6.2,0.7.1..0.9.2,0.10.1.."
+# otherwise = "the numpyro of this date cannot be imported"
 # expect = [{ jax = "..0.6.2,0.7.1..0.9.2,0.10.1..", outcome = "fail" }]
 #
 # [tool.jaxrepro.configs.nearly_impossible]
@@ -24,8 +30,8 @@
 # ///
 """Shoppers choose among three brands. One is out of stock, so its chance and its count are zero.
 
-numpyro's Multinomial uses JAX's xlogy, which exists to make such a term zero. xlogy(0, y) is zero
-for every y, but its derivative rule divides 0 by 0, and adds a zero tangent times log(0). So the
+xlogy exists to make such a term zero, and numpyro's Multinomial uses it. xlogy(0, y) is zero for
+every y, but its derivative rule divides 0 by 0, and adds a zero tangent times log(0). So the
 likelihood is right and its whole gradient is NaN. The report met this rule through entr, and the
 change that closed it gave entr a rule of its own and left xlogy's as it was.
 """
@@ -36,23 +42,29 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.scipy.special import xlogy
 
-try:
-    import numpyro.distributions as dist
-except (ImportError, AttributeError) as error:
-    print("the numpyro of this date cannot be imported:", error)
-    sys.exit(77)
+THROUGH_NUMPYRO = "--numpyro" in sys.argv
+if THROUGH_NUMPYRO:
+    try:
+        import numpyro.distributions as dist
+    except (ImportError, AttributeError) as error:
+        print("the numpyro of this date cannot be imported:", error)
+        sys.exit(77)
 
 IN_STOCK = np.array([1, 1e-20 if "--nearly" in sys.argv else 0, 1], np.float32)
-SOLD = np.array([7, 0, 3], np.float32)
+SOLD, ORDERINGS = np.array([7, 0, 3], np.float32), 120
 
 
 def log_likelihood(appeal: Any) -> Any:
     weights = IN_STOCK * appeal
-    return dist.Multinomial(10, probs=weights / weights.sum()).log_prob(SOLD)
+    chances = weights / weights.sum()
+    if THROUGH_NUMPYRO:
+        return dist.Multinomial(10, probs=chances).log_prob(SOLD)
+    return np.log(ORDERINGS) + xlogy(SOLD, chances).sum()
 
 
 value, gradient = jax.jit(jax.value_and_grad(log_likelihood))(jnp.ones(3))
-if not np.isclose(value, np.log(120 / 2**10), rtol=1e-4):
+if not np.isclose(value, np.log(ORDERINGS / 2**10), rtol=1e-4):
     raise RuntimeError("the likelihood is wrong, which is another bug")
 np.testing.assert_allclose(gradient, [7 - 5, 0, 3 - 5], atol=1e-4)

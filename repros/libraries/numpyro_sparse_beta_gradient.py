@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["jax", "numpy", "numpyro"]
+# dependencies = ["jax", "numpy", "scipy"]
 #
 # [tool.jaxrepro]
 # title = "Beta draws of small concentration have less than half their true gradient"
@@ -8,10 +8,16 @@
 # cause = "jax"
 # tags = ["slow", "numpyro", "random", "autodiff"]
 # operations = ["gamma"]
-# releases = "..0.6.2,0.7.1..0.9.2,0.10.1.."
-# otherwise = "the numpyro of this date cannot be imported"
 #
 # [tool.jaxrepro.configs.default]
+# expect = [{ jax = "all", outcome = "fail" }]
+#
+# [tool.jaxrepro.configs.numpyro]
+# through = "numpyro"
+# packages = ["numpyro"]
+# args = ["--numpyro"]
+# releases = "..0.6.2,0.7.1..0.9.2,0.10.1.."
+# otherwise = "the numpyro of this date cannot be imported"
 # expect = [{ jax = "..0.6.2,0.7.1..0.9.2,0.10.1..", outcome = "fail" }]
 #
 # [tool.jaxrepro.configs.float64]
@@ -21,10 +27,10 @@
 # ///
 """A gate is nearly always shut or open: a Beta of tiny concentrations. Its mean is tuned by draws.
 
-numpyro draws with JAX's dirichlet, which works with the logarithms of gamma variates so that they
-cannot underflow. But their derivative rule leaves log space, and takes any variate that then
-underflows for the smallest float. The draws are right, and the gradient is finite and far too
-small. We know of no report of this bias; the related one is of a NaN from the same rule.
+random.beta, like the dirichlet that numpyro draws with, works with the logarithms of gamma variates
+so that they cannot underflow. But their derivative rule leaves log space, and takes any variate
+that then underflows for the smallest float. The draws are right, and the gradient is finite and far
+too small. We know of no report of this bias; the related one is of a NaN from the same rule.
 """
 
 import sys
@@ -33,17 +39,21 @@ from typing import Any
 import jax
 import numpy as np
 
-try:
-    import numpyro.distributions as dist
-except (ImportError, AttributeError) as error:
-    print("the numpyro of this date cannot be imported:", error)
-    sys.exit(77)
+THROUGH_NUMPYRO = "--numpyro" in sys.argv
+if THROUGH_NUMPYRO:
+    try:
+        import numpyro.distributions as dist
+    except (ImportError, AttributeError) as error:
+        print("the numpyro of this date cannot be imported:", error)
+        sys.exit(77)
 
 OPEN, SHUT, DRAWS = 0.003, 0.003, 40_000
 
 
 def share_open(concentration: Any) -> Any:
-    return dist.Beta(concentration, SHUT).sample(jax.random.PRNGKey(5), (DRAWS,)).mean()
+    if THROUGH_NUMPYRO:
+        return dist.Beta(concentration, SHUT).sample(jax.random.PRNGKey(5), (DRAWS,)).mean()
+    return jax.random.beta(jax.random.PRNGKey(5), concentration, SHUT, (DRAWS,)).mean()
 
 
 share, slope = jax.jit(jax.value_and_grad(share_open))(OPEN)

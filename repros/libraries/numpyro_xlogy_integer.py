@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["jax", "numpy", "numpyro"]
+# dependencies = ["jax", "numpy", "scipy", "numpyro"]
 #
 # [tool.jaxrepro]
 # title = "xlogy cannot be differentiated when its first argument is an integer"

@@ -11,7 +11,7 @@
 # timeout = 8
 #
 # [tool.jaxrepro.configs.default]
-# expect = [{ outcome = "hang", kind = "busy" }]
+# expect = [{ jax = "..0.12.1", outcome = "hang", kind = "busy" }]
 #
 # [tool.jaxrepro.configs.values_only]
 # about = "no singular vectors"
@@ -22,8 +22,8 @@
 """A network's conductances are split into modes. One resistance is zero, so one entry is infinite.
 
 LAPACK's gesdd scales the infinity into a NaN, on which its QR iteration loops forever. The report
-is numpy's, which now refuses such input. JAX calls the same routine in scipy's LAPACK; we know of
-no report to JAX. Without singular vectors LAPACK takes another path, which ends.
+is numpy's, which now refuses such input. Up to 0.12.1, JAX calls the same routine in scipy's
+LAPACK; we know of no report to JAX. Without singular vectors LAPACK takes another path, which ends.
 """
 
 import os

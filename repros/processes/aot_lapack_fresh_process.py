@@ -6,18 +6,20 @@
 # url = "https://github.com/jax-ml/jax/issues/28908"
 # standing = "reproduced"
 # cause = "jax"
+# releases = "0.4.24.."
+# otherwise = "this release cannot save CPU executables"
 # tags = ["lapack", "aot"]
 # needs = ["linux"]
 #
 # [tool.jaxrepro.configs.default]
-# expect = [{ jax = "0.4.24..", outcome = "crash", kind = "SIGSEGV" }]
+# expect = [{ jax = "0.4.24..0.12.1", outcome = "crash", kind = "SIGSEGV" }]
 #
 # [tool.jaxrepro.configs.lower_first]
 # about = "lower one LAPACK call before loading"
 # paste = "jax.jit(jnp.linalg.inv).lower(matrix)  # before the executable is loaded"
 # role = "workaround"
 # args = ["--lower-first"]
-# releases = "0.4.24.."
+# releases = "0.4.24..0.12.1"
 # otherwise = "not needed, or of no use, on this release"
 # ///
 """A build step compiles a Cholesky factorisation. The server that it starts loads it, and dies.

@@ -5,6 +5,8 @@
 # title = "Two threads that psum over one mesh of two processes abort in gloo"
 # standing = "reproduced"
 # cause = "usage"
+# releases = "0.4.27.."
+# otherwise = "this release has no option that selects gloo"
 # tags = ["founding", "shard_map", "threads", "distributed"]
 # timeout = 20
 #

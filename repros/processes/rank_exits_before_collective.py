@@ -6,6 +6,8 @@
 # related = ["https://github.com/marin-community/marin/pull/8295"]
 # standing = "reproduced"
 # cause = "jax"
+# releases = "0.4.27.."
+# otherwise = "this release has no option that selects gloo"
 # tags = ["distributed", "exit"]
 # timeout = 12
 #

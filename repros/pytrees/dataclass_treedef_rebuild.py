@@ -6,6 +6,8 @@
 # url = "https://github.com/jax-ml/jax/issues/22980"
 # standing = "reproduced"
 # cause = "jax"
+# releases = "0.4.27..0.6.1,0.8.0.."
+# otherwise = "it needs register_dataclass, and a way to build a treedef from its parts"
 # tags = ["pytree"]
 # expect = [{ jax = "0.4.27..0.4.31", outcome = "crash", kind = "SIGSEGV" }]
 # ///

@@ -9,8 +9,8 @@
 # cause = "jax"
 # tags = ["founding", "cuda"]
 # needs = ["linux"]
-# releases = "0.4.23.."
-# otherwise = "both halves of the CUDA plugin are on PyPI from 0.4.23"
+# releases = "0.4.23..0.12.1,0.12.3.."
+# otherwise = "the package index lacks one or both halves of this release's CUDA plugin"
 #
 # [tool.jaxrepro.configs.platform_name]
 # about = "as in the report, with no GPU visible"

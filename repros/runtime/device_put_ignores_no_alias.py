@@ -7,6 +7,8 @@
 # related = ["https://github.com/jax-ml/jax/pull/38086"]
 # standing = "reproduced"
 # cause = "jax"
+# releases = "0.4.34.."
+# otherwise = "jax.device_put has no may_alias yet"
 # operations = ["device_put"]
 # tags = ["aliasing"]
 #

@@ -5,17 +5,19 @@
 # title = "A bfloat16 psum aborts in a shard_map over part of the mesh"
 # standing = "reproduced"
 # cause = "jax"
+# releases = "0.6.1.."
+# otherwise = "this release has no jax.shard_map"
 # tags = ["shard_map", "bfloat16"]
 #
 # [tool.jaxrepro.configs.default]
-# expect = [{ jax = "0.6.1..", outcome = "crash", kind = "SIGABRT" }]
+# expect = [{ jax = "0.6.1..0.12.1", outcome = "crash", kind = "SIGABRT" }]
 #
 # [tool.jaxrepro.configs.float32]
 # role = "workaround"
 # about = "the sum is taken in float32"
 # paste = "jax.lax.psum(block.astype(jnp.float32), axis_name)"
 # args = ["float32"]
-# releases = "0.6.1.."
+# releases = "0.6.1..0.12.1"
 # otherwise = "nothing to work around here"
 # ///
 """shard_map takes over one axis of a 2x2 mesh, and sums bfloat16 blocks along it.

@@ -11,7 +11,7 @@
 # tags = ["pmap", "dispatch"]
 #
 # [tool.jaxrepro.configs.default]
-# costs = [{ jax = "0.8.0..0.9.0.1", kind = "slowdown", metric = "calls_cpu_s", ratio = 5, control = "0.7.2" }]
+# costs = [{ jax = "0.8.0..0.9.0.1", kind = "slowdown", metric = "calls_cpu_s", ratio = 3, control = "0.9.1" }]
 #
 # [tool.jaxrepro.configs.old_pmap]
 # about = "the pmap from before 0.8.0"

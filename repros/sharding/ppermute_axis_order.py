@@ -6,6 +6,8 @@
 # fix = "https://github.com/jax-ml/jax/commit/0c17ff9c866088155e969799766e54925c1ad0dd"
 # standing = "reproduced"
 # cause = "jax"
+# releases = "0.4.25.."
+# otherwise = "this release's shard_map cannot check a ppermute over several axes"
 # operations = ["ppermute"]
 # tags = ["shard_map", "collective"]
 #

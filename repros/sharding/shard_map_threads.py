@@ -42,6 +42,8 @@
 # about = "on two or more real GPUs, at the report's size"
 # needs = ["gpu"]
 # packages = ["jax[cuda12]"]
+# releases = "..0.12.1,0.12.3.."
+# otherwise = "the package index lacks this release's CUDA plugin"
 # args = ["--gpu", "--side", "8192"]
 # timeout = 600
 # ///

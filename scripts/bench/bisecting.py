@@ -7,10 +7,10 @@ from typing import Any
 
 from uv import find_uv_bin
 
-from jaxrepro.corpus.targets import corpus_files
-from jaxrepro.processes.uv import download_cache
-from jaxrepro.releases.spec import select
-from jaxrepro.releases.table import load_table
+from jaxrepro.envs.releases.spec import select
+from jaxrepro.envs.releases.table import load_table
+from jaxrepro.programs.targets import corpus_files
+from jaxrepro.system.processes.uv import download_cache
 from scripts.bench.common import (
     CALLBACK,
     Figure,

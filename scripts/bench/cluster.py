@@ -12,8 +12,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from jaxrepro.environments.build import open_built
-from jaxrepro.store.files import Store
+from jaxrepro.envs.build import open_built
+from jaxrepro.run.store.files import Store
 from scripts.bench.common import BIN, CALLBACK, Figure, built, jaxrepro, measured, scratch, write
 
 SWEEP = (CALLBACK, "pad_corners", "sharded_cumsum", "unused_inner_loop", "fork_after_init")

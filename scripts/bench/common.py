@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from jaxrepro.environments.cache import lease
-from jaxrepro.environments.spec import spec_for
-from jaxrepro.machine import usable_cores
-from jaxrepro.releases.spec import select
-from jaxrepro.releases.table import load_table
+from jaxrepro.envs.cache import lease
+from jaxrepro.envs.releases.spec import select
+from jaxrepro.envs.releases.table import load_table
+from jaxrepro.envs.spec import spec_for
+from jaxrepro.system.machine import usable_cores
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(sys.executable).parent
@@ -67,18 +67,6 @@ def jaxrepro(verb: str, *args: object) -> Timed:
         return timed(BIN / "jaxrepro", verb, "--json", "--results", folder, *args)
 
 
-@contextlib.contextmanager
-def first_release() -> Iterator[tuple[object, ...]]:
-    """The command line of cff42e0's jaxrepro, from this clone's history."""
-    with scratch() as folder:
-        subprocess.run(f"git archive cff42e0 | tar -xC {folder}", shell=True, cwd=ROOT, check=True)
-        timed(sys.executable, "-m", "compileall", "-q", folder / "harness")
-        start = (
-            f"import sys; sys.path.insert(0, {str(folder / 'harness')!r}); import jaxrepro.__main__"
-        )
-        yield sys.executable, "-c", start
-
-
 def speed_up(ours: float, theirs: float) -> str:
     return f"{theirs / ours:.1f}x ({ours:.0f} s against {theirs:.0f} s)"
 
@@ -126,3 +114,23 @@ def measured(*command: object, cwd: Path = ROOT) -> tuple[float, float]:
 
 def peak_memory_mb(*command: object) -> float:
     return measured(*command)[1]
+
+
+def said_when(
+    *command: object, cwd: Path, env: Mapping[str, str] | None = None
+) -> list[tuple[float, str]]:
+    """Run a command, and give each line that it prints with the seconds that have passed."""
+    began, variables = time.perf_counter(), {**os.environ, **(env or {})}
+    with subprocess.Popen(
+        list(map(str, command)),
+        cwd=cwd,
+        env=variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    ) as process:
+        return [(time.perf_counter() - began, line) for line in process.stdout or ()]
+
+
+def first_with(text: str, said: list[tuple[float, str]]) -> float:
+    return next((seconds for seconds, line in said if text in line), float("inf"))

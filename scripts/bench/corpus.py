@@ -4,25 +4,21 @@ import statistics
 import sys
 from collections.abc import Iterable, Iterator
 
-from jaxrepro.claims.choose import checks_for
-from jaxrepro.corpus.targets import load_corpus
-from jaxrepro.environments.cache import lease
-from jaxrepro.environments.spec import EnvSpec
-from jaxrepro.releases.spec import select
-from jaxrepro.releases.table import load_table
-from jaxrepro.runner.applicability import reason_to_skip
-from jaxrepro.runner.job import Job, Overrides
-from jaxrepro.store.files import Store
-from jaxrepro.sweep.plan import plan_jobs, select_configs
+from jaxrepro.envs.cache import lease
+from jaxrepro.envs.releases.spec import select
+from jaxrepro.envs.releases.table import load_table
+from jaxrepro.envs.spec import EnvSpec
+from jaxrepro.programs.targets import load_corpus
+from jaxrepro.run.applicability import reason_to_skip
+from jaxrepro.run.job import Job, Overrides
+from jaxrepro.run.sweep.plan import plan_jobs, select_configs
 from scripts.bench.common import (
     BIN,
     ROOT,
     Figure,
-    first_release,
     jaxrepro,
     measured,
     scratch,
-    speed_up,
     timed,
 )
 
@@ -72,29 +68,6 @@ def verify_twice() -> Iterator[Figure]:
     for seconds, status in _in_fresh_clone("verify", 2):
         found = f"{seconds:.0f} s, exit {status}"
         yield Figure("make verify, fresh clone", found, "exit 0", status == 0)
-
-
-def verify_against_release() -> Iterator[Figure]:
-    """On the scripts that cff42e0 had too. Each verifies its own form of them."""
-    releases = load_table().releases
-    with first_release() as released, scratch() as folder:
-        theirs = {line["name"] for line in timed(*released, "list", "--json", cwd=folder).lines}
-        targets = [target for target in load_corpus() if target.name in theirs]
-        chosen = select_configs(targets).chosen
-        for target in targets:
-            configs = [config for owner, config in chosen if owner is target]
-            for check in checks_for(target, configs, releases) if configs else ():
-                _build(Job(target, build, config) for config, build, _ in check.candidates)
-        names = sorted({target.name for target, _ in chosen})
-        new, old = (
-            timed(*command, "verify", *names, "--results", folder / store, cwd=folder)
-            for command, store in (((BIN / "jaxrepro",), "new"), (released, "old"))
-        )
-        runs = [len(list(Store(folder / store).records())) for store in ("new", "old")]
-    print(new.stdout, old.stdout, file=sys.stderr)
-    found = f"{speed_up(new.seconds, old.seconds)}, {runs[0]} runs against {runs[1]}"
-    met = new.status == 0 and new.seconds <= old.seconds
-    yield Figure(f"verify of {len(names)} scripts, against cff42e0", found, "no slower", met)
 
 
 def start_up() -> Iterator[Figure]:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from jaxrepro.store.files import Store
+from jaxrepro.run.store.files import Store
 from scripts.bench.common import (
     BIN,
     CALLBACK,

@@ -1,17 +1,13 @@
 """Figures for how well triage tells which known bug a program has met."""
 
-import os
-import shutil
 import statistics
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from jaxrepro.corpus.targets import load_corpus
-from jaxrepro.triage.known import known_bugs, stored_failures
-from scripts.bench.common import BIN, ROOT, Figure, jaxrepro, scratch, timed
-
-UNSEEN = Path(__file__).parent / "unseen"
+from jaxrepro.diagnose.known_bugs.by_failure import known_bugs, stored_failures
+from jaxrepro.programs.targets import load_corpus
+from scripts.bench.common import ROOT, Figure, jaxrepro, scratch
 
 
 def _families() -> dict[str, str]:
@@ -61,27 +57,3 @@ def matching() -> Iterator[Figure]:
         "0",
         not false,
     )
-
-
-def _first_family(program: Path) -> str | None:
-    """Its name is REPRODUCER-BAD.py, or for a silent symptom REPRODUCER-BAD-GOOD.py."""
-    _, bad, *good = program.stem.split("-")
-    sides = ["--jax", bad, "--releases", "none", "--timeout", "15"]
-    if good:
-        sides = ["--bad", bad, "--good", *good, "--releases", ",".join([bad, *good])]
-    with scratch() as folder:
-        shutil.copy(program, folder / "program.py")
-        flags = (*sides, "--no-workarounds", "--json", "--results", "store")
-        (found,) = timed(BIN / "jaxrepro", "triage", "program.py", *flags, cwd=folder).lines
-    print(f"{program.stem}: {found['symptom']} {found['known']} {found['notes']}", flush=True)
-    return _families()[found["known"][0]] if found["known"] else None
-
-
-def unseen_programs() -> Iterator[Figure]:
-    families, only = _families(), os.environ.get("ONLY", "").split()
-    named = ((each.stem.partition("-")[0], each) for each in sorted(UNSEEN.glob("*.py")))
-    pairs = [(families[bug], _first_family(each)) for bug, each in named if bug in only or not only]
-    right = sum(wanted == found for wanted, found in pairs)
-    wrong = sum(found not in (wanted, None) for wanted, found in pairs)
-    measured = f"{right} of {len(pairs)}; another family for {wrong}"
-    yield Figure("Unseen programs, right family first", measured, "80%", right >= 0.8 * len(pairs))

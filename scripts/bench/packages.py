@@ -4,10 +4,11 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from jaxrepro.environments.pythons import find_python
-from jaxrepro.environments.resolve import Resolver, date_options
-from jaxrepro.setups.lock_files import read_listing
-from scripts.bench.common import BIN, Figure, Timed, scratch, timed, write
+from jaxrepro.envs.projects.lock_files import read_listing
+from jaxrepro.envs.pythons import find_python
+from jaxrepro.envs.resolve import Resolver, date_options
+from jaxrepro.system.paths import cache_dir
+from scripts.bench.common import BIN, Figure, Timed, first_with, said_when, scratch, timed, write
 
 WANTED = ("jax[cpu]", "flax", "optax", "tqdm", "pandas", "matplotlib", "requests", "pydantic")
 DAYS = {"old.txt": "2024-05-20T00:00:00Z", "new.txt": "2025-01-10T00:00:00Z"}
@@ -78,3 +79,27 @@ def two_locks() -> Iterator[Figure]:
             "both named",
             named == ["numpy 1.26.4 to 2.0.0", "scipy 1.13.1 to 1.14.0"],
         )
+
+
+def removed_name() -> Iterator[Figure]:
+    """With the downloads and the two sides' environments there, and no other."""
+    with scratch() as folder:
+        differing = _write_locks(folder)
+        write(
+            folder / "train.py", PROGRAM + "print(jax.xla_computation(step)(weights, state).name())"
+        )
+        (cache := folder / "cache").mkdir()
+        (cache / "downloads").symlink_to(cache_dir() / "downloads")
+        env = {"JAXREPRO_CACHE": str(cache), "JAXREPRO_RESULTS": str(folder / "store")}
+        words = BIN / "jaxrepro", "triage", "train.py", "--good", "old.txt", "--bad", "new.txt"
+        timed(*words, "--releases", "none", cwd=folder, env=env)
+        said = said_when(*words, "--first-break", cwd=folder, env=env)
+    seconds = first_with("Since when", said)
+    runs = sum("train.py default" in line for at, line in said if at <= seconds)
+    named = next(line.strip() for _, line in said if "Broke with" in line)
+    yield Figure(
+        f"a removed name, among {differing} changed packages",
+        f"{named.partition('when: ')[2]} In {seconds:.0f} s, with {runs} whole runs",
+        "30 s and 6 runs",
+        seconds <= 30 and runs <= 6,
+    )

@@ -14,13 +14,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from jaxrepro.corpus.targets import load_corpus, load_timings
-from jaxrepro.history.matrix import Matrix
-from jaxrepro.releases.table import load_table
-from jaxrepro.reports.site.build import write_site
-from jaxrepro.runner.record import Record
-from jaxrepro.store.files import Store
-from jaxrepro.verdict.outcome import DURING_EXIT
+from jaxrepro.envs.releases.table import load_table
+from jaxrepro.programs.targets import load_corpus, load_timings
+from jaxrepro.run.record import Record
+from jaxrepro.run.store.files import Store
+from jaxrepro.run.verdict.outcome import DURING_EXIT
+from jaxrepro.track.history.matrix import Matrix
+from jaxrepro.track.site.build import write_site
 from scripts.bench.common import ROOT, Figure, scratch
 
 AXE = "axe-core@4.10.3"
@@ -77,7 +77,9 @@ def _as_pasted(record: Record, chance: random.Random) -> str:
 
 def _failures_with_a_message() -> list[Record]:
     names = [target.name for target in load_corpus()]
-    failures = (record for record in HISTORY.records(names) if record["signature"])
+    failures = (
+        record for record in HISTORY.records(names) if record["outcome"] in ("error", "crash")
+    )
     return [record for record in failures if record["message"].removeprefix(DURING_EXIT)]
 
 
@@ -94,7 +96,7 @@ def pasted_messages() -> Iterator[Figure]:
     bugs = len({record["repro"] for record in failures})
     first, three = (sum(r["repro"] in names[:count] for r, names in pairs) for count in (1, 3))
     yield Figure(
-        "A stored failure's message finds its bug among the first three",
+        "A stored error's or crash's message finds its bug among the first three",
         f"{three} of {len(pairs)}, from {bugs} bugs; first for {first}",
         "95%",
         three >= 0.95 * len(pairs),

@@ -6,7 +6,8 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from jaxrepro.corpus.targets import corpus_files
+from jaxrepro.programs.targets import corpus_files
+from jaxrepro.run.privacy.scrub import Scrubber
 from scripts.bench.common import (
     BIN,
     CALLBACK,
@@ -122,3 +123,16 @@ def secrets() -> Iterator[Figure]:
         leaks = planted["leaks"](files)
     what = f"Secrets planted in {len(planted['SECRETS'])} ways"
     yield Figure(what, f"{len(leaks)} found in {len(files)} files", "0", bool(files) and not leaks)
+
+
+def long_text() -> Iterator[Figure]:
+    """Look for secrets in text that would make a careless pattern take quadratic time."""
+    pieces = '"', '\\"', "key=", "KEY=a,", "key: ", "key='", "token ", "--token ", "login -a "
+    seconds = []
+    for piece in (*pieces, "curl ", '"key"+', "("):
+        text, began = "password = " + piece * (200_000 // len(piece)), time.process_time()
+        Scrubber().source(text)
+        Scrubber().text(text)
+        seconds.append(time.process_time() - began)
+    what = f"Scrubbing a line of 200 kB, the worst of {len(seconds)}"
+    yield Figure(what, f"{max(seconds):.1f} s", "5 s", max(seconds) < 5)

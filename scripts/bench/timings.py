@@ -9,11 +9,11 @@ import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from jaxrepro.corpus.targets import load_timings
-from jaxrepro.environments.cache import lease
-from jaxrepro.environments.spec import spec_for
-from jaxrepro.releases.spec import find_release
-from jaxrepro.releases.table import load_table
+from jaxrepro.envs.cache import lease
+from jaxrepro.envs.releases.spec import find_release
+from jaxrepro.envs.releases.table import load_table
+from jaxrepro.envs.spec import spec_for
+from jaxrepro.programs.targets import load_timings
 from scripts.bench.common import (
     BIN,
     ROOT,

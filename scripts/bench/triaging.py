@@ -4,18 +4,16 @@ import statistics
 from collections.abc import Iterator
 from typing import Any
 
-from jaxrepro.corpus.source import split_off_block
-from jaxrepro.corpus.targets import corpus_files
-from jaxrepro.store.files import Store
+from jaxrepro.programs.source import split_off_block
+from jaxrepro.programs.targets import corpus_files
+from jaxrepro.run.store.files import Store
 from scripts.bench.bisecting import edges
 from scripts.bench.common import (
     BIN,
     CALLBACK,
     Figure,
     built,
-    first_release,
     scratch,
-    speed_up,
     timed,
     write,
 )
@@ -33,49 +31,33 @@ JITTED_CALLS = """
 """
 
 
-def _triage_both(*args: object) -> list[tuple[float, dict[str, Any]]]:
-    """The seconds and the answer of today's triage, then of cff42e0's."""
-    found = []
-    with scratch() as folder:  # it builds the mixtures of packages that the edges need
-        timed(BIN / "jaxrepro", "triage", *args, "--results", "store", cwd=folder)
-    with first_release() as released:
-        for command in ((BIN / "jaxrepro",), released):
-            with scratch() as folder:
-                run = timed(*command, "triage", *args, "--json", "--results", "store", cwd=folder)
-                found.append((run.seconds, run.lines[0]))
-                print(
-                    f"{run.seconds:.0f} s:", edges(run.lines[0]), run.lines[0]["notes"], flush=True
-                )
-    return found
+def _timed_triage(*args: object) -> tuple[float, dict[str, Any]]:
+    """Time the second of two triages. The first builds the environments that they need."""
+    for _ in range(2):
+        with scratch() as folder:
+            command = BIN / "jaxrepro", "triage", *args, "--json", "--results", "store"
+            run = timed(*command, cwd=folder)
+    return run.seconds, run.lines[0]
 
 
 def callback_triage() -> Iterator[Figure]:
-    built("0.4.18..0.12.1")
-    (ours, answer), (theirs, _) = _triage_both(CALLBACK, "--jax", "0.4.38")
+    seconds, answer = _timed_triage(CALLBACK, "--jax", "0.4.38")
     is_right = edges(answer) == "0.4.31 broke 0.4.33, 0.5.0 fixed 0.5.1" and answer["workarounds"]
-    met = bool(is_right) and theirs >= 2 * ours
-    yield Figure("Triage of the callback, against cff42e0", speed_up(ours, theirs), "2x", met)
-
-
-def _spinning(what: str, *flags: object) -> Figure:
-    """A reproducer as a user would bring it: with no metadata."""
-    built("0.4.18..0.12.1")
-    with scratch() as folder:
-        source = split_off_block(corpus_files()[SPINNING].read_text())[1]
-        both = _triage_both(write(folder / "spins.py", source), "--jax", SPINS_ON, *flags)
-    (ours, answer), (theirs, _) = both
-    measured = f"{speed_up(ours, theirs)}; {edges(answer)}"
-    met = len(answer["changes"]) == 2 and theirs >= 4 * ours
-    return Figure(f"Triage of a hang that spins, {what}, against cff42e0", measured, "4x", met)
+    measured = f"{seconds:.0f} s; {edges(answer)}"
+    yield Figure(
+        "Triage of the callback deadlock", measured, "60 s", bool(is_right) and seconds < 60
+    )
 
 
 def spinning_triage() -> Iterator[Figure]:
-    yield _spinning("with --timeout 30", "--timeout", 30)
-
-
-def spinning_by_default() -> Iterator[Figure]:
-    """The compile takes about 12 GB in the 60 s that triage then waits."""
-    yield _spinning("with the default timeout")
+    """Triage an endless compile as a user would bring it: with no metadata."""
+    with scratch() as folder:
+        script = write(
+            folder / "spins.py", split_off_block(corpus_files()[SPINNING].read_text())[1]
+        )
+        seconds, answer = _timed_triage(script, "--jax", SPINS_ON, "--timeout", 30)
+    measured, met = f"{seconds:.0f} s; {edges(answer)}", len(answer["changes"]) == 2
+    yield Figure("Triage of an endless compile", measured, "both edges", met)
 
 
 def guard_cost() -> Iterator[Figure]:

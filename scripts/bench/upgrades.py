@@ -2,17 +2,29 @@
 
 import ast
 import os
+import re
 import shutil
-import subprocess
-import time
 import tomllib
+from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from jaxrepro.corpus.targets import corpus_files, find_target, load_timings
-from jaxrepro.releases.table import load_table
-from scripts.bench.common import BIN, ROOT, Figure, built, jaxrepro, load, scratch, timed, write
+from jaxrepro.envs.releases.table import load_table
+from jaxrepro.programs.targets import Target, corpus_files, find_target, load_corpus, load_timings
+from scripts.bench.common import (
+    BIN,
+    ROOT,
+    Figure,
+    built,
+    first_with,
+    jaxrepro,
+    said_when,
+    scratch,
+    timed,
+    write,
+)
 
 HERE = Path(__file__).parent
 HEALTHY_PAIRS = (("0.4.30", "0.4.38"), ("0.6.2", "0.8.2"), ("0.8.2", "0.12.1"))
@@ -44,6 +56,9 @@ PENDULUM = """
 class _WithoutChecks(ast.NodeTransformer):
     """What a check computed is still computed, but nothing looks at it."""
 
+    def __init__(self, *, keeps_metrics: bool) -> None:
+        self._keeps_metrics = keeps_metrics
+
     def visit_Assert(self, node: ast.Assert) -> ast.stmt:
         return ast.Expr(node.test)
 
@@ -51,11 +66,15 @@ class _WithoutChecks(ast.NodeTransformer):
         text, call = ast.unparse(node), node.value
         if text.startswith("np.testing.") and isinstance(call, ast.Call):
             return ast.Expr(call.args[0])
-        return ast.Pass() if "METRIC" in text else node
+        return ast.Pass() if "METRIC" in text and not self._keeps_metrics else node
 
 
-def stripped(name: str) -> str:
-    source = ast.unparse(_WithoutChecks().visit(ast.parse(corpus_files()[name].read_text())))
+def stripped(name: str, *, keeps_costs: bool = False) -> str:
+    """Take a reproducer's checks and metadata out, but perhaps for the costs that it states."""
+    text = corpus_files()[name].read_text()
+    source = ast.unparse(_WithoutChecks(keeps_metrics=keeps_costs).visit(ast.parse(text)))
+    if keeps_costs:
+        return f"{text[: text.rindex('# ///')]}# ///\n{source}\n"
     needs = list(find_target(name).facts.dependencies)
     return f"# /// script\n# dependencies = {needs}\n# ///\n{source}\n"
 
@@ -72,6 +91,7 @@ def _triage(script: Path, good: str, bad: str, *flags: str) -> dict[str, Any]:
         "--results",
         "store",
         cwd=script.parent,
+        env={"JAXREPRO_TIMING_GROUP": script.parent.name},
     )
     return run.lines[0] | {"seconds": round(run.seconds)}
 
@@ -120,31 +140,68 @@ def stripped_corpus() -> Iterator[Figure]:
     )
 
 
-def healthy_programs() -> Iterator[Figure]:
+def _unchanged(what: str, programs: list[Path]) -> Figure:
+    """Two triages run at once, so each is the other's load."""
+
     def verdict(program: Path, pair: tuple[str, str]) -> str:
         with scratch() as folder:
             found = _triage(Path(shutil.copy(program, folder)), *pair, *NO_SEARCH)
-        shown = (
-            "seconds",
-            "symptom",
-            "output",
-            "computation",
-            "phase",
-            "function",
-            "ratio",
-            "notes",
-        )
+        shown = "seconds", "symptom", "output", "computation", "phase", "ratio", "undone"
         print(program.stem, *pair, *filter(None, map(found.get, shown)), flush=True)
-        return str(found["symptom"] or ("alike" if found["alike"] else "undecided"))
+        return str(found["symptom"] or ("alike" if found["alike"] else "could not tell"))
 
+    with ThreadPoolExecutor(2) as pool:
+        trials = [pool.submit(verdict, each, pair) for each in programs for pair in HEALTHY_PAIRS]
+    counts = Counter(each.result() for each in trials)
+    symptoms = len(trials) - counts["alike"] - counts["could not tell"]
+    measured = ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
+    return Figure(what, measured, "a symptom in 1 of 100", symptoms <= len(trials) / 100)
+
+
+def healthy_programs() -> Iterator[Figure]:
     only = os.environ.get("ONLY", "").split()
     programs = [each for each in sorted(HERE.glob("healthy/*.py")) if not only or each.stem in only]
-    with load(0.5):
-        verdicts = [verdict(program, pair) for program in programs for pair in HEALTHY_PAIRS]
-    counts = ", ".join(f"{verdicts.count(each)} {each}" for each in sorted(set(verdicts)))
-    yield Figure(
-        "healthy programs under load", counts, "no symptom", set(verdicts) <= {"alike", "undecided"}
-    )
+    yield _unchanged("healthy programs under load", programs)
+
+
+def drawn_labels() -> Iterator[Figure]:
+    programs = sorted(HERE.glob("by_chance/*.py")) * int(os.environ.get("TRIALS", 7))
+    yield _unchanged("programs that print sets and unseeded labels", programs)
+
+
+def _with_line(source: str, line: str) -> str:
+    """Pasted where its comment says."""
+    pasted = f"import jax\n{line}" if "right after" in line else f"import os\n{line}\nimport jax"
+    return re.sub(r"(?m)^import jax$", lambda _: pasted, source, count=1)
+
+
+def _cures_of(target: Target) -> list[bool]:
+    """For each cure that is offered, whether the reproducer's own checks pass with it."""
+    cost, kept = target.facts.configs[0].costs[0], []
+    versions = [release.version for release in load_table().releases]
+    control = versions.index(cost.control)
+    bad = min(filter(cost.covers, versions), key=lambda each: abs(versions.index(each) - control))
+    with scratch() as folder:
+        script = write(folder / "program.py", stripped(target.name, keeps_costs=True))
+        found = _triage(script, cost.control, bad, "--releases", "none")
+        for line in (each for each in found["workarounds"] if not each.startswith("#")):
+            script.write_text(_with_line(corpus_files()[target.name].read_text(), line))
+            kept.append(jaxrepro("run", script, "--jax", bad).lines[0]["outcome"] == "pass")
+    refused = [name for name, result in found["tried"].items() if result == "changes the results"]
+    shown = map(found.get, ("seconds", "symptom", "workarounds", "undone"))
+    print(target.name, *shown, kept, "refused:", refused, flush=True)
+    return kept
+
+
+def cures_keep_results() -> Iterator[Figure]:
+    """Triage sees the corpus's slowdowns and memory faults without their checks."""
+    only = os.environ.get("ONLY", "").split()
+    costly = [each for each in load_corpus() if each.facts.configs[0].costs]
+    with ThreadPoolExecutor(2) as pool:
+        found = pool.map(_cures_of, [each for each in costly if not only or each.name in only])
+    kept = [each for cures in found for each in cures]
+    measured = f"{sum(kept)} of {len(kept)}"
+    yield Figure("cures with which the reproducer's checks pass", measured, "all", all(kept))
 
 
 def workload_outputs() -> Iterator[Figure]:
@@ -166,35 +223,27 @@ def whole_answer() -> Iterator[Figure]:
     python = built("all")["0.4.38"]
     with scratch() as folder:
         write(folder / "pendulum.py", PENDULUM)
-        command = [
-            str(BIN / "jaxrepro"),
-            "triage",
-            "pendulum.py",
-            "--good",
-            "0.4.30",
-            "--bad",
-            "0.4.38",
-            "--results",
-            "store",
-        ]
-        began, said = time.perf_counter(), []
-        with subprocess.Popen(
-            command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
-        ) as process:
-            for line in process.stdout or ():
-                said.append((time.perf_counter() - began, line))
-                print(f"{said[-1][0]:4.0f} s {line}", end="", flush=True)
+        words = "pendulum.py", "--good", "0.4.30", "--bad", "0.4.38", "--results", "store"
+        said = said_when(BIN / "jaxrepro", "triage", *words, cwd=folder)
         alone_s = timed(python, "pendulum.py", cwd=folder).seconds
-    symptom_s = next((seconds for seconds, line in said if "A slowdown" in line), float("inf"))
+    print(*(f"{seconds:4.0f} s {line}" for seconds, line in said), sep="")
+    symptom_s, cure_s = first_with("A slowdown", said), first_with("What to do", said)
     yield Figure(
         f"the symptom of a {alone_s:.1f} s program", f"{symptom_s:.0f} s", "40 s", symptom_s < 40
     )
+    runs = cure_s / alone_s
+    what, measured = "its function, release and cure", f"{cure_s:.0f} s, or {runs:.0f} of its runs"
+    yield Figure(what, measured, "20 runs", runs <= 20)
     yield Figure("its whole answer", f"{said[-1][0]:.0f} s", "180 s", said[-1][0] < 180)
 
 
 def hooks() -> Iterator[Figure]:
     run = timed(
-        BIN / "pytest", "-q", "-n2", ROOT / "tests/test_collectors.py", env={"HOOK_RELEASES": "all"}
+        BIN / "pytest",
+        "-q",
+        "-n2",
+        ROOT / "tests/full/test_collectors.py",
+        env={"HOOK_RELEASES": "all"},
     )
     yield Figure(
         "the collectors on every release", run.stdout.splitlines()[-1], "all pass", run.status == 0

@@ -5,12 +5,15 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from jaxrepro import paths
-from jaxrepro.history.steps import Step, steps_in
-from jaxrepro.reports.progress import RunLog
-from jaxrepro.triage.case import Case
-from jaxrepro.workflows.triage import TriageRequest, triage
-from scripts.history.sweep import HISTORY, workloads
+from jaxrepro.diagnose.symptoms.cost import HigherCost
+from jaxrepro.diagnose.symptoms.finding import Alike
+from jaxrepro.diagnose.triage.case import Case
+from jaxrepro.diagnose.triage.request import TriageRequest
+from jaxrepro.diagnose.triage.steps import triage
+from jaxrepro.run.progress import RunLog
+from jaxrepro.system import paths
+from jaxrepro.track.history.series import Step
+from scripts.history.sweep import HISTORY, steps_in, timings
 
 CURES = HISTORY.folder / "cures.json"
 
@@ -27,18 +30,20 @@ def known_cures() -> dict[str, list[str] | str]:
 
 def slowdowns_to_triage(names: Sequence[str] = ()) -> list[Step]:
     """Triage follows the phase that grew most. Running matters most, so those go first."""
-    steps = (step for row in workloads(names) for step in steps_in(row))
+    steps = (step for row in timings(names) if row.is_workload for step in steps_in(row))
     slower = [s for s in steps if s.is_confirmed and s.rises and s.metric.endswith("_s")]
-    slower.sort(key=lambda step: step.afresh.value if step.afresh else 0)
+    slower.sort(key=lambda step: step.ratio)
     worst = reversed({(step.row.repro, step.new): step for step in slower}.values())
     return sorted(worst, key=lambda step: step.metric != "run_s")
 
 
 def _answer(step: Step, case: Case) -> list[str] | str | None:
     """None if triage did not get to the end of its workarounds."""
-    assert case.upgrade
-    if (growth := case.upgrade.growth) is None:
-        return "too small for triage to see" if case.upgrade.are_alike else "triage could not tell"
+    if not isinstance(finding := case.finding, HigherCost):
+        return (
+            "too small for triage to see" if isinstance(finding, Alike) else "triage could not tell"
+        )
+    growth = finding.growth
     if growth.part.metric != step.metric:
         return f"triage follows {growth.part.metric}, which grew more"
     cures = [trial.workaround.name for trial in case.trials if trial.result == "cure"]
@@ -58,7 +63,8 @@ def find_cures(names: Sequence[str]) -> None:
                 releases="none",
                 results=Path(folder),
             )
-            case = triage(request, RunLog(judged=False), lambda *_: None)
+            with RunLog(judged=False) as log:
+                case = triage(request, log)
         if case.interrupted:
             raise KeyboardInterrupt
         print(name_of(step), answer := _answer(step, case), flush=True)

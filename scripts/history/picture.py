@@ -3,8 +3,10 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from jaxrepro.history.matrix import Row
-from jaxrepro.history.sittings import REFERENCE, against_reference
+from jaxrepro.search.stats.ratios import Spread
+from jaxrepro.track.history.fitted import fitted_series
+from jaxrepro.track.history.matrix import Row
+from scripts.history.sweep import REFERENCE
 
 PANELS = {
     "run_s": "Running",
@@ -22,7 +24,15 @@ BANDS = {
     4: "#e0714f",
     math.inf: "#a50f26",
 }
-LEGEND = ("over 4x less", "2x less", "1.3x less", "alike", "1.3x more", "2x more", "over 4x more")
+LEGEND = (
+    "over 4x less",
+    "2x less",
+    "1.3x less",
+    "no sure change",
+    "1.3x more",
+    "2x more",
+    "over 4x more",
+)
 CELL_WIDTH, CELL_HEIGHT, NAMES_WIDTH, GAP, TITLE_HEIGHT, AXIS_HEIGHT = 8, 13, 120, 16, 22, 20
 
 
@@ -30,11 +40,20 @@ def _text(x: float, y: float, text: str, attributes: str = "") -> str:
     return f'<text x="{x:g}" y="{y:g}"{attributes}>{text}</text>'
 
 
+def _confirmed_ratios(row: Row, metric: str) -> Iterator[tuple[str, float]]:
+    """Give each release's ratio to the reference, or 1 where no difference is confirmed."""
+    for series in (each for each in fitted_series(row) if each.metric == metric):
+        for release in series.samples:
+            ends = REFERENCE, release
+            is_sure = series.differs(*ends) and series.confirms(*ends, Spread())
+            yield release, series.ratio(*ends).value if is_sure else 1
+
+
 def _panel(rows: Sequence[Row], releases: Sequence[str], metric: str) -> Iterator[str]:
     yield _text(0, -6, PANELS[metric], ' font-weight="bold" font-size="13"')
     cells: dict[str, list[str]] = {colour: [] for colour in BANDS.values()}
     for line, row in enumerate(rows):
-        for release, ratio in against_reference(row, metric).items():
+        for release, ratio in _confirmed_ratios(row, metric):
             colour = next(colour for limit, colour in BANDS.items() if ratio <= limit)
             corner = f"M{releases.index(release) * CELL_WIDTH} {line * CELL_HEIGHT}"
             cells[colour].append(f"{corner}h{CELL_WIDTH}v{CELL_HEIGHT - 1}h-{CELL_WIDTH}z")

@@ -1,7 +1,6 @@
 """`jaxrepro bisect`"""
 
 import math
-from pathlib import Path
 from typing import Any
 
 import click
@@ -10,19 +9,23 @@ from jaxrepro.cli.output import print_json, say
 from jaxrepro.cli.running import (
     RunsSomething,
     builds_options,
+    checkout_option,
     command_as_typed,
+    config_option,
     mention_shell_variables,
     one_target,
+    python_option,
     running_options,
+    sides_options,
     spreading_options,
     tolerance_option,
 )
-from jaxrepro.errors import UsageError
-from jaxrepro.reports.bisect_answer import answer_json, answer_markdown
-from jaxrepro.reports.strip import Strip
+from jaxrepro.diagnose.bisect import bisect
+from jaxrepro.diagnose.bisect_request import DEFAULT_MAX_RUNS, BisectRequest
+from jaxrepro.diagnose.locate.strip import Strip
+from jaxrepro.diagnose.locate.words import answer_json, answer_markdown
 from jaxrepro.search.strategies.steps import Threshold
-from jaxrepro.workflows.bisect import bisect
-from jaxrepro.workflows.bisect_request import DEFAULT_MAX_RUNS, BisectRequest
+from jaxrepro.system.errors import UsageError
 
 
 def _threshold(text: str | None) -> Threshold:
@@ -43,19 +46,17 @@ def _threshold(text: str | None) -> Threshold:
 
 @click.command("bisect", cls=RunsSomething)
 @click.argument("name", metavar="[TARGET] [-- ARGS]", required=False)
-@click.option("--jax", "spec", metavar="SPEC", help="The releases to search.  [default: all]")
-@click.option(
-    "--good",
-    metavar="A",
-    help="One end: a release, an environment, or a requirements or lock file.",
-)
-@click.option("--bad", metavar="B", help="The other end. It is tried again until it fails.")
+@click.option("--jax", "spec", metavar="SPEC", help="Search these releases.  [default: all]")
+@sides_options
+@python_option
 @builds_options
-@click.option("--config", metavar="NAME", help="The configuration.  [default: the first]")
+@config_option
 @click.option("--signature", metavar="TEXT", help="Follow the failure whose signature holds this.")
 @click.option("--metric", metavar="NAME", help="Follow wall_s, cpu_s, peak_rss_mb or a METRIC.")
 @click.option(
-    "--threshold", metavar="1.5x|VALUE", help="With --metric: the least ratio, or a value."
+    "--threshold",
+    metavar="1.5x|VALUE",
+    help="With --metric: look for a step of this ratio, or across this value.",
 )
 @click.option("--outputs", is_flag=True, help="Follow what it prints, saves or computes.")
 @tolerance_option
@@ -64,19 +65,31 @@ def _threshold(text: str | None) -> Threshold:
     "--confidence", type=float, default=0.95, show_default=True, help="Stop when this sure."
 )
 @click.option(
-    "--max-runs", type=click.IntRange(1), default=DEFAULT_MAX_RUNS, show_default=True, metavar="N"
+    "--max-runs",
+    type=click.IntRange(1),
+    default=DEFAULT_MAX_RUNS,
+    show_default=True,
+    metavar="N",
+    help="Stop after this many runs, and give what has been found.",
 )
-@click.option("--max-time", type=click.FloatRange(0, min_open=True), metavar="SECONDS")
-@click.option("--thorough", is_flag=True, help="Run every build at least once.")
 @click.option(
-    "--checkout", type=click.Path(path_type=Path), help="A clone of jax: go on to the commit."
+    "--max-time",
+    type=click.FloatRange(0, min_open=True),
+    metavar="SECONDS",
+    help="Stop after this long, and give what has been found.",
 )
-@click.option("--blame/--no-blame", default=True, help="Mix the packages to say which it is.")
+@click.option("--thorough", is_flag=True, help="Run every build at least once.")
+@checkout_option
+@click.option(
+    "--blame/--no-blame",
+    default=True,
+    help="Also find the package behind each change, and tell jax from XLA.",
+)
 @click.option(
     "--resume/--fresh",
     "reuse",
-    default=None,
-    help="Use stored runs.  [default: yes, but not for --command]",
+    default=True,
+    help="Use stored runs whose inputs are unchanged.  [default: yes]",
 )
 @spreading_options
 @running_options
@@ -86,7 +99,7 @@ def command(
     """Find where a failure, an output or a number changes: the release, the package, the commit.
 
     It finds breaks, fixes and windows, follows one failure, and copes with flaky ones. The answer
-    is Markdown to paste into an issue. Exits 0 with an answer, and 1 without one.
+    is Markdown to paste into an issue. Exits 0 with a whole answer, and else 1.
     """
     target = one_target(name, shell_command)
     request = BisectRequest(target=target, threshold=_threshold(threshold), **flags)
@@ -99,4 +112,4 @@ def command(
         raise
     text = answer_markdown(answer, target.name, command_as_typed())
     print_json(answer_json(answer) | {"markdown": text}) if as_json else click.echo(text)
-    return int(not answer.is_answered)
+    return int(not (answer.is_answered and answer.is_finished))

@@ -11,11 +11,11 @@ from jaxrepro.cli.running import (
     one_target,
     running_options,
 )
-from jaxrepro.environments.project import BrokenProject
-from jaxrepro.errors import Trouble
-from jaxrepro.runner.record import describe
+from jaxrepro.diagnose.check import CheckRequest, check
+from jaxrepro.envs.project import BrokenProject
+from jaxrepro.run.record import describe
 from jaxrepro.search.strategies.base import Reading
-from jaxrepro.workflows.check import CheckRequest, check
+from jaxrepro.system.errors import Trouble
 
 CANNOT_TELL = 125
 _STATUS = {Reading.GOOD: 0, Reading.BAD: 1, Reading.OTHER: CANNOT_TELL}
@@ -37,7 +37,9 @@ class _ForGitBisect(RunsSomething):
 @click.option(
     "--signature", metavar="TEXT", help="Only a failure whose signature holds this is bad."
 )
-@click.option("--repeat", type=click.IntRange(1), default=1, help="Passes needed for good.")
+@click.option(
+    "--repeat", type=click.IntRange(1), default=1, help="Call it good only after this many passes."
+)
 @click.option("--invert", is_flag=True, help="Exit 0 for bad and 1 for good, as reducers want.")
 @running_options
 def command(

@@ -12,18 +12,21 @@ from jaxrepro.cli.running import (
     named_targets,
     running_options,
 )
-from jaxrepro.corpus.facts import OPT_IN_TAGS
-from jaxrepro.errors import Trouble, UsageError
-from jaxrepro.history.compare import Comparison, compare
-from jaxrepro.history.load import load_matrix
-from jaxrepro.machine import this_machine
-from jaxrepro.releases.spec import find_release
-from jaxrepro.releases.table import load_table
-from jaxrepro.reports.comparison import comparison_objects, print_comparison, print_means_and_doubts
-from jaxrepro.reports.progress import RunLog
-from jaxrepro.reports.terminal import console
-from jaxrepro.upgrade.timings import DEFAULT_MAX_TIME_S
-from jaxrepro.workflows.measure import MeasureRequest, measure
+from jaxrepro.programs.facts import OPT_IN_TAGS
+from jaxrepro.run.progress import RunLog
+from jaxrepro.run.requests.sides import is_a_list, release_of
+from jaxrepro.system.errors import Trouble, UsageError
+from jaxrepro.system.machine import this_machine
+from jaxrepro.system.terminal import console
+from jaxrepro.track.comparison_words import (
+    comparison_objects,
+    print_comparison,
+    print_means_and_doubts,
+)
+from jaxrepro.track.history.compare import Comparison, compare
+from jaxrepro.track.history.load import load_matrix
+from jaxrepro.track.in_turns import DEFAULT_MAX_TIME_S
+from jaxrepro.track.measure import MeasureRequest, measure
 
 
 def _stored(old: str, new: str, machine: str | None, results: Path | None) -> Comparison:
@@ -42,13 +45,18 @@ def _stored(old: str, new: str, machine: str | None, results: Path | None) -> Co
 
 @click.command("compare", cls=RunsSomething)
 @click.argument("first", metavar="A")
-@click.argument("second", metavar="B")
+@click.argument("second", metavar="B", required=False)
 @click.argument("names", metavar="[TARGET]... [-- ARGS]", nargs=-1)
 @click.option("--machine", metavar="ID", help="Prefer this machine's runs.  [default: this one]")
 @click.option("--measure", "measures", is_flag=True, help="Time both now. The flags below need it.")
 @click.option("--config", "configs", multiple=True, metavar="NAME", help="Only this configuration.")
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only what has this tag.")
-@click.option("--include", multiple=True, type=click.Choice(OPT_IN_TAGS), help="These as well.")
+@click.option(
+    "--include",
+    multiple=True,
+    type=click.Choice(OPT_IN_TAGS),
+    help="Also run what has this tag, which is left out by default.",
+)
 @click.option(
     "--max-time",
     type=float,
@@ -60,7 +68,7 @@ def _stored(old: str, new: str, machine: str | None, results: Path | None) -> Co
 @running_options
 def command(
     first: str,
-    second: str,
+    second: str | None,
     names: tuple[str, ...],
     shell_command: str | None,
     machine: str | None,
@@ -68,16 +76,24 @@ def command(
     as_json: bool,
     **flags: Any,
 ) -> int:
-    """Say what changes from jax A to jax B.
+    """Say what changes from A to B, which can also be written A..B.
 
-    By the stored runs, it lists bugs that come, bugs that go, and timings that move beyond their
-    noise. With A and B the same, it compares that release's last two sweeps.
+    Each is a jax release, an environment, or a list of packages such as a lock file.
+
+    By the stored runs, it lists bugs that come, bugs that go, and confirmed changes in
+    timings. With A and B the same, it compares that release's last two sweeps.
 
     With --measure, it times both now, in turns: the timing suite, or each TARGET.
     """
-    old, new = (find_release(load_table(), name) for name in (first, second))
-    request = MeasureRequest(ends=(old, new), targets=named_targets(names, shell_command), **flags)
-    is_plain = request == MeasureRequest(ends=(old, new), targets=[], results=request.results)
+    if ".." in first and is_a_list(first):
+        names = (second, *names) if second else names
+        first, _, second = first.partition("..")
+        second = second or "latest"
+    if not (first and second):
+        raise UsageError("A comparison needs two sides.", "Write them like 0.4.38 0.5.0.")
+    sides = first, second
+    request = MeasureRequest(sides=sides, targets=named_targets(names, shell_command), **flags)
+    is_plain = request == MeasureRequest(sides=sides, targets=[], results=request.results)
     if machine if measures else not is_plain:
         raise UsageError(
             "A script and the flags for running need --measure, and --machine excludes it.",
@@ -85,15 +101,17 @@ def command(
         )
     if measures:
         mention_shell_variables(request.targets)
-        result = measure(request, RunLog(judged=False))
+        with RunLog(judged=False) as log:
+            result, (old, new) = measure(request, log)
     else:
-        result = _stored(old.version, new.version, machine, request.results)
+        old, new = (release_of(side, say) for side in sides)
+        result = _stored(old, new, machine, request.results)
     if as_json:
         for change in comparison_objects(result):
             print_json(change)
-        print_means_and_doubts(console(stderr=True), result)
+        print_means_and_doubts(console(stderr=True), result, old, new)
     else:
-        print_comparison(console(), result, old.version, new.version)
+        print_comparison(console(), result, old, new)
     for trouble in dict.fromkeys(map(str, result.troubles)):
         say(f"jaxrepro: some runs did not happen. {trouble}")
     return Trouble.exit_status if result.troubles else 0

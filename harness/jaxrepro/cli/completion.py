@@ -5,8 +5,8 @@ import re
 import click
 from click.shell_completion import CompletionItem
 
-from jaxrepro.corpus.targets import corpus_files
-from jaxrepro.releases.table import load_table
+from jaxrepro.envs.releases.table import load_table
+from jaxrepro.programs.targets import corpus_files
 
 
 def complete_target(ctx: click.Context, incomplete: str) -> list[CompletionItem]:

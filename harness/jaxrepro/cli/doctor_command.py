@@ -5,10 +5,10 @@ from dataclasses import asdict
 import click
 from rich.text import Text
 
+from jaxrepro.cli.doctor import examine
 from jaxrepro.cli.output import json_option, print_json
-from jaxrepro.doctor import examine
-from jaxrepro.errors import Trouble
-from jaxrepro.reports.terminal import console
+from jaxrepro.system.errors import Trouble
+from jaxrepro.system.terminal import console
 
 _STYLES = {"ok": "green", "limited": "yellow", "broken": "bold red"}
 

@@ -5,18 +5,18 @@ from datetime import datetime
 
 import click
 
-from jaxrepro import paths
 from jaxrepro.cli.output import json_option, print_json, say
-from jaxrepro.environments.cache import cached, disk_use, prune, size_limit
-from jaxrepro.errors import UsageError
-from jaxrepro.reports.terminal import console, plural, print_columns
-from jaxrepro.runner import saved_outputs
-from jaxrepro.units import MIB, format_size, parse_size
+from jaxrepro.envs.cache import cached, disk_use, prune, size_limit
+from jaxrepro.run import output_cache
+from jaxrepro.system import paths
+from jaxrepro.system.errors import UsageError
+from jaxrepro.system.terminal import console, plural, print_columns
+from jaxrepro.system.units import MIB, format_size, parse_size
 
 
 @click.command("envs")
 @click.option(
-    "--prune", "pruning", is_flag=True, help="Remove saved outputs, and idle environments."
+    "--prune", "pruning", is_flag=True, help="Remove what runs wrote, and idle environments."
 )
 @click.option("--keep", metavar="SIZE", help="With --prune: keep the most recent that fit in this.")
 @json_option
@@ -30,7 +30,7 @@ def command(pruning: bool, keep: str | None, as_json: bool) -> None:
         raise UsageError("--keep only has a meaning with --prune.", "Add --prune.")
     if pruning:
         removed = prune(0 if keep is None else parse_size(keep))
-        saved_outputs.prune(0)
+        output_cache.prune(0)
         shutil.rmtree(paths.bytecode_dir(), ignore_errors=True)
         say(f"Removed {plural(len(removed), 'environment')}.")
     environments = cached()

@@ -11,12 +11,12 @@ from jaxrepro.cli.running import (
     one_target,
     running_options,
 )
-from jaxrepro.endings import Outcome
+from jaxrepro.diagnose.guard import GuardRequest, guard
 from jaxrepro.guard.findings import ADVICE
-from jaxrepro.reports.terminal import plural
-from jaxrepro.runner.record import describe
-from jaxrepro.runner.scrub import printable
-from jaxrepro.workflows.guard import GuardRequest, guard
+from jaxrepro.programs.endings import Outcome
+from jaxrepro.run.privacy.scrub import printable
+from jaxrepro.run.record import describe
+from jaxrepro.system.terminal import plural
 
 
 @click.command("guard", cls=RunsSomething)

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import click
 
-from jaxrepro import paths
 from jaxrepro.cli.output import json_option, open_store, print_json, results_option, say
 from jaxrepro.cli.running import named_targets
-from jaxrepro.corpus.targets import load_corpus, load_timings
-from jaxrepro.errors import UsageError
-from jaxrepro.reports.terminal import plural
-from jaxrepro.runner.job import recipe
-from jaxrepro.store.files import Store
+from jaxrepro.programs.targets import load_corpus, load_timings
+from jaxrepro.run.job import recipe
+from jaxrepro.run.store.files import Store
+from jaxrepro.system import paths
+from jaxrepro.system.errors import UsageError
+from jaxrepro.system.terminal import plural
 
 
 @click.command("keep")

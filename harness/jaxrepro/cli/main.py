@@ -8,31 +8,42 @@ import sys
 
 import click
 
-from jaxrepro.errors import JaxreproError, from_os_error, needs_unix
+from jaxrepro.system.errors import JaxreproError, from_os_error, needs_unix
 
 INTERRUPTED = 130
 # Each lives in a module of its name, imported on use so that start-up stays quick.
-COMMANDS = {
-    "run": "Run reproducers, scripts or a command across releases.",
-    "time": "Time the benchmarks, or a script, with the cores to itself.",
-    "bisect": "Find the release, package and commit where something changes.",
-    "check": "Give one verdict as an exit status, for git bisect and reducers.",
-    "triage": "Diagnose a hang or crash, look for a cure, and write a report.",
-    "reduce": "Turn a failing program into a short script that shows the same bug.",
-    "guard": "Report the hazards behind hangs and crashes, even in a run that passes.",
-    "verify": "Check again that each reproducer fails where it says it does.",
-    "new": "Measure a script or a triage result, and write it as a reproducer.",
-    "watch": "Run the corpus and benchmarks on new releases, and say what got worse.",
-    "merge": "Add the runs of other stores, such as CI shards, to this one.",
-    "keep": "Add your runs of the corpus to the committed history.",
-    "compare": "Say what changes from one release to another.",
-    "report": "Write the results as a static site.",
-    "show": "Print a stored run: its stacks, output and settings.",
-    "list": "List the reproducers, or the known bugs in a release.",
-    "releases": "List the jax releases, or add new ones.",
-    "envs": "List or prune the cached environments.",
-    "doctor": "Say what this machine can and cannot do.",
+GROUPS = {
+    "Find out what is wrong with your program": {
+        "triage": "Start here. Find what goes wrong, where, since when, and a cure.",
+        "reduce": "Turn a failing program into a short script with the same bug.",
+        "bisect": "Find the release, package and commit at which something changed.",
+        "guard": "Report the hazards behind hangs, even in a run that passes.",
+    },
+    "Try other releases of jax": {
+        "run": "Run a program, or the known bugs, on the releases that you name.",
+        "time": "Time a program, or the benchmarks, with the cores to itself.",
+        "compare": "Say which bugs and timings change from one release to another.",
+        "check": "Give one verdict as an exit status, for git bisect run.",
+    },
+    "Look things up": {
+        "list": "List the known bugs, or those of one release.",
+        "show": "Print a stored run: its stacks, output and settings.",
+        "releases": "List the jax releases, or add new ones.",
+        "report": "Write the stored results as a web site.",
+    },
+    "Maintain the collection of known bugs": {
+        "new": "Measure a script, and write it as a reproducer.",
+        "verify": "Check that each reproducer still fails where it says it does.",
+        "watch": "Run everything on new releases, and say what got worse.",
+        "keep": "Add your runs of the reproducers to the committed history.",
+        "merge": "Add the runs of other stores, such as CI shards, to this one.",
+    },
+    "Look after this machine": {
+        "doctor": "Say what this machine can and cannot do.",
+        "envs": "List or prune the cached environments.",
+    },
 }
+COMMANDS = [name for group in GROUPS.values() for name in group]
 
 
 class LazyGroup(click.Group):
@@ -47,15 +58,24 @@ class LazyGroup(click.Group):
             importlib.import_module("jaxrepro.cli.completion").add_completion(command)
         return command
 
+    def invoke(self, ctx: click.Context) -> object:
+        # Imported here, so that --help and --version stay quick and work on any system.
+        from jaxrepro.envs.releases.newest import mentioning_a_newer_release
+
+        with mentioning_a_newer_release(lambda text: click.echo(text, err=True)):
+            return super().invoke(ctx)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+        width = max(map(len, COMMANDS))
+        for title, commands in GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), text) for name, text in commands.items()])
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="jaxrepro", prog_name="jaxrepro")
 def jaxrepro() -> None:
-    """Run JAX reproducers, or your own script, across jax releases and configurations.
+    """Find out why a JAX program hangs, crashes, changes its results or slows down.
 
     Exit status: 0 all as expected, 1 something unexpected, 2 wrong usage, 3 jaxrepro's own trouble.
     """

@@ -5,13 +5,13 @@ from pathlib import Path
 import click
 
 from jaxrepro.cli.output import json_option, open_store, print_json, results_option, say
-from jaxrepro.errors import UsageError
-from jaxrepro.reports.terminal import plural
-from jaxrepro.store.files import HISTORY, Store
+from jaxrepro.run.store.files import HISTORY, Store
+from jaxrepro.system.errors import UsageError
+from jaxrepro.system.terminal import plural
 
 
 def _stores_in(folder: Path) -> list[Path]:
-    """At any depth: CI systems unpack each artifact in a folder of its own."""
+    """Find stores at any depth, since CI systems unpack each artifact in a folder of its own."""
     holders = {file.parents[2] for file in folder.absolute().rglob("runs/*/*.jsonl")}
     # A store's history is read with it.
     found = sorted(each for each in holders if each.name != HISTORY or each.parent not in holders)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
-from jaxrepro import paths
-from jaxrepro.errors import UsageError
-from jaxrepro.store.files import Store, history_store
-from jaxrepro.sweep.executor import Event, Notice
+from jaxrepro.run.executors.executor import Event, Notice
+from jaxrepro.run.store.files import Store, history_store
+from jaxrepro.system import paths
+from jaxrepro.system.errors import UsageError
 
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print only JSON on stdout, one object a line."
@@ -18,7 +18,7 @@ results_option = click.option(
     "--results",
     type=click.Path(path_type=Path, readable=False),
     metavar="DIR",
-    help="The store.  [default: results/ in a checkout, else your data folder]",
+    help="The folder of stored runs.  [default: results/ in a checkout, else your data folder]",
 )
 
 
@@ -27,7 +27,7 @@ def say(message: str) -> None:
 
 
 def say_notices(event: Event) -> None:
-    """A listener for a command that says nothing of single runs."""
+    """Print the notices among the events, and nothing of single runs."""
     if isinstance(event, Notice):
         say(event.text)
 

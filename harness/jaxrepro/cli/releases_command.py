@@ -5,11 +5,11 @@ from pathlib import Path
 import click
 
 from jaxrepro.cli.output import json_option, print_json, say
-from jaxrepro.releases.checkout import Checkout
-from jaxrepro.releases.refresh import refreshed
-from jaxrepro.releases.spec import select
-from jaxrepro.releases.table import load_table, save_table, writable_table
-from jaxrepro.reports.terminal import console, print_columns
+from jaxrepro.envs.releases.checkout import Checkout
+from jaxrepro.envs.releases.refresh import refreshed
+from jaxrepro.envs.releases.spec import select
+from jaxrepro.envs.releases.table import load_table, save_table, writable_table
+from jaxrepro.system.terminal import console, print_columns
 
 
 @click.command("releases")

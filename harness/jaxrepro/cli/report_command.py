@@ -6,20 +6,27 @@ from pathlib import Path
 import click
 
 from jaxrepro.cli.output import json_option, open_history, print_json, results_option, say
-from jaxrepro.errors import UsageError
-from jaxrepro.history.load import load_matrix
-from jaxrepro.releases.table import load_table
-from jaxrepro.reports.serve import loopback_server
-from jaxrepro.reports.site.build import write_site
+from jaxrepro.envs.releases.table import load_table
+from jaxrepro.system.errors import UsageError
+from jaxrepro.system.serve import loopback_server
+from jaxrepro.track.history.load import load_matrix
+from jaxrepro.track.site.build import write_site
 
 
 @click.command("report")
 @click.option(
-    "--out", type=click.Path(path_type=Path), default="site", show_default=True, metavar="DIR"
+    "--out",
+    type=click.Path(path_type=Path),
+    default="site",
+    show_default=True,
+    metavar="DIR",
+    help="Write the site to this folder.",
 )
 @click.option("--serve", is_flag=True, help="Then serve it on 127.0.0.1 until Ctrl-C.")
 @click.option(
-    "--port", type=click.IntRange(0, 65535), help="With --serve.  [default: 8000 if free]"
+    "--port",
+    type=click.IntRange(0, 65535),
+    help="With --serve: listen on this port.  [default: 8000 if free]",
 )
 @results_option
 @json_option

@@ -9,7 +9,9 @@ from jaxrepro.cli.sweeping import MAX_REPEAT, sweep_command, sweep_options
 
 
 @click.command("run", cls=RunsSomething)
-@click.option("--repeat", type=click.IntRange(1, MAX_REPEAT), default=1, help="Runs of each job.")
+@click.option(
+    "--repeat", type=click.IntRange(1, MAX_REPEAT), default=1, help="Run each this many times."
+)
 @sweep_options
 def command(**flags: Any) -> int:
     """Run reproducers, scripts or a command over releases, configurations and repeats.

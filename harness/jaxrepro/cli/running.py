@@ -6,20 +6,24 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
 
 from jaxrepro.cli.output import json_option, results_option, say
-from jaxrepro.corpus.bug_report import UnclearBlocks
-from jaxrepro.corpus.facts import OptionValue
-from jaxrepro.corpus.targets import MODULE_PREFIX, Target, command_target, find_target
-from jaxrepro.errors import UsageError
-from jaxrepro.reports.details import shell_line
-from jaxrepro.runner.job import Overrides
-from jaxrepro.runner.overrides import checked_overrides
-from jaxrepro.runner.scrub import Scrubber, printable
-from jaxrepro.runner.variables import tuning_in_shell
+from jaxrepro.programs.bug_report import UnclearBlocks
+from jaxrepro.programs.facts import OptionValue
+from jaxrepro.programs.targets import MODULE_PREFIX, Target, command_target, find_target
+from jaxrepro.run.details import shell_line
+from jaxrepro.run.job import Overrides
+from jaxrepro.run.overrides import checked_overrides
+from jaxrepro.run.privacy.scrub import Scrubber, printable
+from jaxrepro.run.requests.consent import NeedsConsent
+from jaxrepro.run.variables import tuning_in_shell
+from jaxrepro.system.errors import UsageError
 
 MAX_JOBS = 256
 _WORDS: dict[str, OptionValue] = {"true": True, "false": False, "none": None}
@@ -69,6 +73,7 @@ def _overrides(flags: dict[str, Any]) -> Overrides:
         click.get_current_context().meta["script_args"],
         flags.pop("timeout"),
         flags.pop("memory"),
+        flags.pop("in_place"),
     )
 
 
@@ -80,11 +85,14 @@ def _name_the_module(flags: dict[str, Any], target: str) -> None:
     flags.update({"name": target} if "name" in flags else {"names": (target,)})
 
 
-def running_options(function: Callable[..., int]) -> Callable[..., int]:
-    """The command gets `overrides`, `shell_command`, `results` and `as_json`."""
+def running_options(
+    function: Callable[..., int], *, scripts_only: bool = False
+) -> Callable[..., int]:
+    """Add the flags that become `overrides`, `shell_command`, `results` and `as_json`."""
+    other_target = partial(click.option, hidden=scripts_only)
 
-    @click.option("--command", "shell_command", metavar="TEXT", help="Run this shell command.")
-    @click.option("-m", "module", metavar="MODULE", help="Run this module, as python -m does.")
+    @other_target("--command", "shell_command", metavar="TEXT", help="Run this shell command.")
+    @other_target("-m", "module", metavar="MODULE", help="Run this module, as python -m does.")
     @click.option("--env", multiple=True, metavar="K=V", help="Set an environment variable.")
     @click.option("--set", "options", multiple=True, metavar="OPTION=V", help="Set a jax option.")
     @click.option(
@@ -96,6 +104,9 @@ def running_options(function: Callable[..., int]) -> Callable[..., int]:
     )
     @click.option("--timeout", type=float, metavar="SECONDS", help="Call a run a hang after this.")
     @click.option("--memory", metavar="SIZE", help="Call a run a crash above this, like 4G.")
+    @click.option(
+        "--in-place", is_flag=True, help="Run on your real files, and let it change them."
+    )
     @results_option
     @json_option
     @functools.wraps(function)
@@ -103,9 +114,21 @@ def running_options(function: Callable[..., int]) -> Callable[..., int]:
         overrides = _overrides(flags)
         if (module := flags.pop("module")) is not None:
             _name_the_module(flags, MODULE_PREFIX + module)
-        return function(overrides=overrides, **flags)
+        try:
+            return function(overrides=overrides, **flags)
+        except NeedsConsent as risk:
+            if not (sys.stdin and sys.stdin.isatty()):
+                raise
+            if not click.confirm(f"{risk.cause}\nGo on?", err=True):
+                raise UsageError("Nothing was run.", risk.next_step) from None
+        return function(overrides=replace(overrides, accepts_risk=True), **flags)
 
     return with_overrides
+
+
+def running_options_for_scripts(function: Callable[..., int]) -> Callable[..., int]:
+    """Add the same, for a command that can only explain why it takes no --command and no -m."""
+    return running_options(function, scripts_only=True)
 
 
 scheduler_option = click.option(
@@ -117,29 +140,36 @@ tolerance_option = click.option(
     "--tolerance",
     type=float,
     metavar="X",
-    help="Numbers may differ by this share.  [default: 1e-4]",
+    help="Let a number differ by this share of its size.  [default: 1e-4]",
 )
 
 
 jobs_option = click.option(
-    "--jobs", type=click.IntRange(1, MAX_JOBS), help="Runs at once.  [default: fill the cores]"
+    "--jobs",
+    type=click.IntRange(1, MAX_JOBS),
+    help="Make this many runs at once.  [default: fill the cores]",
 )
 
 
 def max_time_option(default: float) -> Callable[[Callable[..., int]], Callable[..., int]]:
     seconds = click.FloatRange(1, 10**6)
     return click.option(
-        "--max-time", type=seconds, default=default, show_default=True, metavar="SECONDS"
+        "--max-time",
+        type=seconds,
+        default=default,
+        show_default=True,
+        metavar="SECONDS",
+        help="Stop after this long, and give what has been found.",
     )
 
 
 def spreading_options(function: Callable[..., int]) -> Callable[..., int]:
-    """The command gets `jobs` and `scheduler`."""
+    """Add the flags that become `jobs` and `scheduler`."""
     return jobs_option(scheduler_option(function))
 
 
 def builds_options(function: Callable[..., int]) -> Callable[..., int]:
-    """The command gets `jaxlib` and `source`."""
+    """Add the flags that become `jaxlib` and `source`."""
     jaxlib = click.option("--jaxlib", metavar="SPEC", help="Hold one --jax fixed, and vary jaxlib.")
     source = click.option(
         "--builds",
@@ -150,18 +180,46 @@ def builds_options(function: Callable[..., int]) -> Callable[..., int]:
     return jaxlib(source(function))
 
 
+config_option = click.option(
+    "--config", metavar="NAME", help="Use this configuration of a reproducer.  [default: the first]"
+)
+python_option = click.option(
+    "--python", metavar="PATH", help="Run in this environment or interpreter, and install nothing."
+)
+
+
 def one_installation_options(function: Callable[..., int]) -> Callable[..., int]:
-    """The command gets `python`, `version` and `config`."""
-    python = click.option(
-        "--python", metavar="PATH", help="[default: the active Python, if it has jax]"
-    )
+    """Add the flags that become `python`, `version` and `config`."""
     version = click.option(
-        "--jax", "version", metavar="VERSION", help="[default: else the latest release]"
+        "--jax",
+        "version",
+        metavar="VERSION",
+        help="Run on this release.  [default: your environment, or else the latest]",
     )
-    config = click.option(
-        "--config", metavar="NAME", help="The configuration.  [default: the first]"
+    return version(python_option(config_option(function)))
+
+
+def sides_options(function: Callable[..., int]) -> Callable[..., int]:
+    """Add the flags that become `good` and `bad`."""
+    good = click.option(
+        "--good",
+        metavar="SIDE",
+        help="Where it works: a jax release, an environment, or a list of packages.",
     )
-    return python(version(config(function)))
+    bad = click.option(
+        "--bad",
+        metavar="SIDE",
+        help="Where it goes wrong, in any of those forms. --python, or one release in --jax, "
+        "says the same.",
+    )
+    return good(bad(function))
+
+
+checkout_option = click.option(
+    "--checkout",
+    type=click.Path(path_type=Path),
+    help="Go on from the release to the commit, in this clone of jax.",
+)
 
 
 def _asking_if_unclear(name: str) -> Target:
@@ -199,7 +257,7 @@ def one_target(name: str | None, shell_command: str | None) -> Target:
 
 
 def mention_shell_variables(targets: Sequence[Target]) -> None:
-    """With no targets, the corpus is meant."""
+    """Say which of the shell's tuning variables apply. With no targets, the corpus is meant."""
     if names := ", ".join(tuning_in_shell()):
         if not targets or any(target.is_ours for target in targets):
             say(f"Reproducers do not inherit {names} from your shell. Use --env to pass one on.")
@@ -210,7 +268,7 @@ def mention_shell_variables(targets: Sequence[Target]) -> None:
 
 
 def command_as_typed() -> str:
-    """As typed, less what only concerns this machine."""
+    """Give the command as it was typed, without what only concerns this machine."""
     words, typed = ["jaxrepro"], iter(sys.argv[1:])
     for word in typed:
         if word == "--":

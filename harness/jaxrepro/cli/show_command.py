@@ -7,11 +7,12 @@ from pathlib import Path
 import click
 
 from jaxrepro.cli.output import json_option, open_history, print_json, results_option
-from jaxrepro.errors import UsageError
-from jaxrepro.releases.spec import VersionRanges
-from jaxrepro.releases.table import load_table
-from jaxrepro.reports.details import record_text
-from jaxrepro.runner.record import Record
+from jaxrepro.envs.releases.table import load_table
+from jaxrepro.programs.version_ranges import VersionRanges
+from jaxrepro.run.details import record_text
+from jaxrepro.run.record import Record
+from jaxrepro.run.written import kept_files
+from jaxrepro.system.errors import UsageError
 
 MIN_ID_PREFIX = 4
 
@@ -68,7 +69,10 @@ def command(
             "Make one with `jaxrepro run`, or name another store with --results.",
         )
     for record in map(json.loads, lines):
+        folder = kept_files(record) if record.get("wrote") else None
         if as_json:
-            print_json(record)
+            print_json(record | ({"kept_in": str(folder)} if folder else {}))
         else:
-            click.echo(record_text(record) + "\n" * every)
+            has_written = len(record.get("wrote", ())) > len(record.get("deleted", ()))
+            kept_in = str(folder or ("the cache no longer" if has_written else ""))
+            click.echo(record_text(record, kept_in) + "\n" * every)

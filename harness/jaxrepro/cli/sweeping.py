@@ -13,24 +13,26 @@ from jaxrepro.cli.running import (
     builds_options,
     mention_shell_variables,
     named_targets,
+    python_option,
     running_options,
     spreading_options,
 )
-from jaxrepro.corpus.facts import OPT_IN_TAGS
-from jaxrepro.errors import Trouble
-from jaxrepro.releases.table import load_table
-from jaxrepro.reports.ci import junit_xml, markdown_summary
-from jaxrepro.reports.progress import RunLog
-from jaxrepro.reports.requirement import support_lines
-from jaxrepro.reports.summary import print_summary
-from jaxrepro.reports.terminal import console, plural
-from jaxrepro.reports.timings import print_timings
-from jaxrepro.runner.job import Job
-from jaxrepro.runner.record import Record
-from jaxrepro.sweep.executor import Done, Event
-from jaxrepro.sweep.judge import Judgement, judge
-from jaxrepro.sweep.resume import Remainder
-from jaxrepro.workflows.sweep import Sweep, SweepRequest, sweep
+from jaxrepro.envs.releases.table import load_table
+from jaxrepro.programs.endings import Kind
+from jaxrepro.programs.facts import OPT_IN_TAGS
+from jaxrepro.run.executors.executor import Done, Event
+from jaxrepro.run.job import Job
+from jaxrepro.run.progress import RunLog
+from jaxrepro.run.record import Record
+from jaxrepro.run.sweep.ci import junit_xml, markdown_summary
+from jaxrepro.run.sweep.judge import Judgement, judge
+from jaxrepro.run.sweep.requirement import support_lines
+from jaxrepro.run.sweep.resume import Remainder
+from jaxrepro.run.sweep.summary import print_summary
+from jaxrepro.run.sweep.sweep import Sweep, SweepRequest, sweep
+from jaxrepro.run.sweep.timings import print_timings
+from jaxrepro.system.errors import Trouble
+from jaxrepro.system.terminal import console, plural
 
 MAX_REPEAT = 100_000
 _FILE = click.Path(path_type=Path, dir_okay=False, readable=False)
@@ -40,9 +42,12 @@ def sweep_options(function: Callable[..., int]) -> Callable[..., int]:
     options: list[Callable[[Any], Any]] = [
         click.argument("names", metavar="[TARGET]... [-- ARGS]", nargs=-1),
         click.option(
-            "--jax", "spec", metavar="SPEC", help="V, A..B, latest, all, or a comma list."
+            "--jax",
+            "spec",
+            metavar="SPEC",
+            help="Run on these releases: a version, A..B, latest, all, or a comma list.",
         ),
-        click.option("--python", metavar="PATH", help="Use this interpreter, and install nothing."),
+        python_option,
         click.option(
             "--config",
             "configs",
@@ -52,7 +57,10 @@ def sweep_options(function: Callable[..., int]) -> Callable[..., int]:
         ),
         click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only what has this tag."),
         click.option(
-            "--include", multiple=True, type=click.Choice(OPT_IN_TAGS), help="These as well."
+            "--include",
+            multiple=True,
+            type=click.Choice(OPT_IN_TAGS),
+            help="Also run what has this tag, which is left out by default.",
         ),
         spreading_options,
         click.option("--shard", metavar="I/N", help="Only the Ith of N equal parts of the jobs."),
@@ -68,7 +76,7 @@ def sweep_options(function: Callable[..., int]) -> Callable[..., int]:
 
 
 def _support(request: SweepRequest, runs: list[Done]) -> list[str]:
-    """For the user's own script or command, on several plain releases."""
+    """Say which releases the user's own script or command supports, if it ran on several."""
     is_other = request.alone or request.jaxlib or request.source or request.shard
     if (
         is_other
@@ -138,6 +146,9 @@ def sweep_command(
         say(f"jaxrepro: {plural(count, 'run')} did not happen. {trouble}")
     for line in support:
         click.echo(line, err=as_json)
-    if not_run:
+    fallen = [run.record for run in runs if run.record["kind"] == Kind.FALLBACK]
+    for message in dict.fromkeys(f"jax {run['jax']}: {run['message']}" for run in fallen):
+        say(f"jaxrepro: {message}")
+    if not_run or fallen:
         return Trouble.exit_status
     return int(any(judge(run.job.config, run.record) is Judgement.SURPRISE for run in runs))

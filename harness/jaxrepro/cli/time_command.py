@@ -6,7 +6,7 @@ import click
 
 from jaxrepro.cli.running import RunsSomething
 from jaxrepro.cli.sweeping import MAX_REPEAT, sweep_command, sweep_options
-from jaxrepro.sweep.plan import TIMING_SAMPLES
+from jaxrepro.run.sweep.plan import TIMING_SAMPLES
 
 
 @click.command("time", cls=RunsSomething)

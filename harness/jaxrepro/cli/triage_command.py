@@ -1,18 +1,18 @@
 """`jaxrepro triage`"""
 
-import itertools
-import tempfile
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
+from jaxrepro.cli.finding_text import finding_text
 from jaxrepro.cli.main import INTERRUPTED
-from jaxrepro.cli.output import print_json, say, say_notices
+from jaxrepro.cli.output import print_json, say
 from jaxrepro.cli.running import (
     RunsSomething,
+    checkout_option,
     command_as_typed,
     jobs_option,
     max_time_option,
@@ -20,115 +20,125 @@ from jaxrepro.cli.running import (
     one_installation_options,
     one_target,
     running_options,
+    sides_options,
     tolerance_option,
 )
-from jaxrepro.endings import Outcome
-from jaxrepro.errors import JaxreproError, UsageError
-from jaxrepro.paths import write_atomically
-from jaxrepro.reports import triage_text as text
-from jaxrepro.reports.progress import RunLog
-from jaxrepro.reports.triage_json import triage_json
-from jaxrepro.reports.triage_report import report_markdown, write_archive
-from jaxrepro.reports.upgrade_text import cause_lines, side_lines, symptom_lines
-from jaxrepro.triage.case import Case, Step
-from jaxrepro.triage.handover import write_handover
-from jaxrepro.triage.stuck_job import examine_job
-from jaxrepro.workflows.triage import DEFAULT_MAX_TIME_S, TriageRequest, triage
+from jaxrepro.diagnose.breaks.words import how_it_works, write_requirements
+from jaxrepro.diagnose.locate.words import undone_lines
+from jaxrepro.diagnose.triage.archive import write_archive
+from jaxrepro.diagnose.triage.as_json import triage_json
+from jaxrepro.diagnose.triage.case import Case, Work
+from jaxrepro.diagnose.triage.handover import write_handover
+from jaxrepro.diagnose.triage.report import report_markdown
+from jaxrepro.diagnose.triage.report_name import check_writable, write_new_report
+from jaxrepro.diagnose.triage.request import DEFAULT_MAX_TIME_S, TriageRequest
+from jaxrepro.diagnose.triage.steps import triage
+from jaxrepro.diagnose.triage.stuck_job import examine_job
+from jaxrepro.diagnose.triage.words import EVERY_BREAK, sections
+from jaxrepro.run.executors.executor import Notice
+from jaxrepro.run.privacy.scrub import printable
+from jaxrepro.run.progress import ProgressLine, RunLog
+from jaxrepro.system.errors import JaxreproError, UsageError
+from jaxrepro.system.paths import write_atomically
+from jaxrepro.system.processes.scratch import scratch_folder
+
+Show = Callable[[str], None]
 
 
-def _announce(show: Callable[[str], None], case: Case, step: Step) -> None:
-    def section(title: str, lines: Iterable[str]) -> None:
-        if body := [f"  {line}" for line in lines if line]:
-            show("\n".join([click.style(title, bold=True), *body]))
+class _FindingsSoFar:
+    """Says the first line of each part of the finding once, while the triage goes on."""
 
-    if step == "symptom" and case.upgrade:
-        section("The symptom", symptom_lines(case.upgrade))
-    elif step == "cause" and case.upgrade:
-        section("Where it begins", cause_lines(case, case.upgrade))
-    elif step == "side" and case.upgrade:
-        section("jax or XLA", side_lines(case, case.upgrade))
-    elif step == "where" and case.scene:
-        section(
-            "Where",
-            [text.sentence(case), case.scene.message.partition("\n")[0], *text.own_lines(case)],
-        )
-    elif step == "rate":
-        section("What happens", [text.what_happens(case)])
-    elif step == "known":
-        section("Is it known?", text.known_lines(case))
-    elif step == "family":
-        section("Which known bug", text.fit_lines(case))
-    elif step == "releases":
-        section(
-            "Which package" if case.releases and case.releases.between else "Which releases",
-            text.release_lines(case),
-        )
-    elif step == "trials" and case.trials:
-        section("What cures it", text.cure_lines(case))
+    def __init__(self, log: RunLog) -> None:
+        self._log, self._said = log, set[str]()
+
+    def __call__(self, case: Case) -> None:
+        for title, lines in sections(case) if case.undone else ():
+            subject = lines[0] if title == EVERY_BREAK else title  # their count grows
+            if subject not in self._said and (case.offered or title != "What to do"):
+                self._said.add(subject)
+                self._log(Notice(printable(f"So far. {title}: {lines[0]}")))
 
 
-def _new_report_path(out: Path) -> Path:
-    """An earlier report, which the user may have edited, is never replaced."""
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=out).close()
-    except OSError as error:
-        raise UsageError(
-            f"Cannot write to {out}: {error.strerror}.", "Name another folder with --out."
-        ) from error
-    names = (
-        out / ("report.md" if number == 1 else f"report-{number}.md")
-        for number in itertools.count(1)
-    )
-    return next(path for path in names if not path.exists())
-
-
-def _reduce(request: TriageRequest, case: Case, out: Path, show: Callable[[str], None]) -> None:
+def _reduced(request: TriageRequest, case: Case, out: Path) -> tuple[Case, list[str]]:
+    """Give the case with its short script, and what to say of that."""
     # Most triages reduce nothing, and need not wait for these.
-    from jaxrepro.reports.reduction import reduction_lines
-    from jaxrepro.workflows.reduce import reduce_after_triage
+    from jaxrepro.reduce.steps import reduce_after_triage
+    from jaxrepro.reduce.words import reduction_lines
 
+    case = replace(case, undone=case.undone | {Work.SCRIPT})
     try:
-        reduction = reduce_after_triage(request, case, out, say_notices)
-        lines, case.interrupted = list(reduction_lines(reduction)), reduction.interrupted
+        with ProgressLine() as progress:
+            reduction = reduce_after_triage(request, case, out, progress)
     except JaxreproError as error:  # the report is still worth writing
-        lines = [error.cause, error.next_step]
-    show("\n  ".join([click.style("A short script", bold=True), *lines]))
+        return case, [error.cause, error.next_step]
+    script = reduction.script.read_text("utf-8") if reduction.script and reduction.rate else None
+    done = [Work.SCRIPT] if reduction.is_finished else []
+    case = case.having_done(*done, reduced=script, interrupted=reduction.interrupted)
+    return case, list(reduction_lines(reduction))
+
+
+def _conclude(
+    show: Show, case: Case, about_the_script: list[str], files: list[Path], works_with: Path | None
+) -> None:
+    """Print the finding last, since that is what stays on the screen."""
+    for note in case.notes:
+        show(f"Note: {note}")
+    show(f"\n{finding_text(case)}")
+    if about_the_script:
+        show("\n  ".join([click.style("A short script", bold=True), *about_the_script]))
+    for line in undone_lines(case.unfinished):
+        show(line)
+    if working := case.breaks.working:
+        show(f"The newest versions in which {printable(how_it_works(working))}: {works_with}")
+    heading = f"{'Nothing to file' if case.is_whole else 'No verdict'}. What was run"
+    show(f"{'The report' if case.finding.kind else heading}: {', and '.join(map(str, files))}")
 
 
 @click.command("triage", cls=RunsSomething)
 @click.argument("name", metavar="[TARGET] [-- ARGS]", required=False)
+@sides_options
 @one_installation_options
-@click.option(
-    "--good",
-    metavar="A",
-    help="Where it worked: a release, an environment, or a requirements or lock file.",
-)
-@click.option(
-    "--bad", metavar="B", help="Where it is wrong, slower or broken.  [default: your environment]"
-)
 @tolerance_option
 @click.option(
     "--pid", type=click.IntRange(1), help="Look at a job that is stuck, and leave it running."
 )
 @click.option(
-    "--out", type=click.Path(path_type=Path), default="triage", show_default=True, metavar="DIR"
+    "--out",
+    type=click.Path(path_type=Path),
+    default="triage",
+    show_default=True,
+    metavar="DIR",
+    help="Write the report to this folder.",
 )
 @click.option("--archive", is_flag=True, help="Also write an archive with HLO dumps and full logs.")
+@click.option(
+    "--keep-constants",
+    is_flag=True,
+    help="Keep a module's large constants, which may be your data, in the report and the archive.",
+)
 @click.option(
     "--reduce", "shorten", is_flag=True, help="Also reduce it to a short script, for the report."
 )
 @click.option(
     "--repeat",
     type=click.IntRange(1),
-    help="Passes that make it healthy.  [default: 10, or as many as take a minute]",
+    help="Call it healthy only after this many passes.  [default: 10, or a minute's worth]",
 )
 @click.option(
-    "--releases", metavar="SPEC", default="all", show_default=True, help="Those to search, or none."
+    "--releases",
+    metavar="SPEC",
+    default="all",
+    show_default=True,
+    help="Search these releases, or none. A range in --jax also starts on its newest.",
 )
+@checkout_option
+@click.option("--workarounds/--no-workarounds", default=True, help="Look for a cure.")
 @click.option(
-    "--workarounds/--no-workarounds", default=True, help="Try the catalogue of workarounds."
+    "--every-break/--first-break",
+    default=True,
+    help="With --good, go on to the other breaks, and write the newest versions that work.",
 )
+@click.option("--fresh", is_flag=True, help="Use no stored run.")
 @max_time_option(DEFAULT_MAX_TIME_S)
 @jobs_option
 @running_options
@@ -138,63 +148,54 @@ def command(
     pid: int | None,
     out: Path,
     archive: bool,
+    keep_constants: bool,
     shorten: bool,
     as_json: bool,
     **flags: Any,
 ) -> int:
-    """Diagnose a failure, find the releases and a cure, and write a report to file.
+    """Find what goes wrong with a program, where, since when and what cures it. Write a report.
 
-    With --good it also finds changed output, a slowdown or more memory, and the package behind it.
-    TARGET is a script, a notebook or the Markdown of a bug report.
+    TARGET is a script, a notebook or the Markdown of a bug report. It starts in your environment.
+    With --good it also finds changed output, a slowdown or more memory, and lists every break
+    with its package.
 
     A run that is not deadlocked is called a hang 60 s after it last printed, logged or saved
-    anything, or else at --timeout.
-    Nothing is sent anywhere.
+    anything, or else at --timeout. Nothing is sent anywhere.
     """
-    show: Callable[[str], None] = say if as_json else click.echo
-    with tempfile.TemporaryDirectory(prefix="jaxrepro-") as dumps:
+    with scratch_folder() as scratch:
+        (dumps := scratch / "dumps").mkdir()
         if pid is not None:
-            if (
-                name
-                or shell_command
-                or flags["python"]
-                or flags["version"]
-                or flags["good"]
-                or flags["bad"]
-                or archive
-                or shorten
-            ):
+            sides = (flags[each] for each in ("python", "version", "good", "bad"))
+            if any((name, shell_command, archive, shorten, *sides)):
                 raise UsageError(
                     "--pid looks at a job as it is, and runs nothing.", "Give it alone."
                 )
-            case, report = examine_job(pid), _new_report_path(out)
-            for step in ("rate", "where", "known"):
-                _announce(show, case, step)
+            case, request = examine_job(pid), None
         else:
             target = one_target(name, shell_command)
-            request = TriageRequest(target=target, dumps=Path(dumps) if archive else None, **flags)
-            report = _new_report_path(out)
+            request = TriageRequest(target=target, dumps=dumps if archive else None, **flags)
+            check_writable(out)
             mention_shell_variables([target])
-            case = triage(request, RunLog(judged=False), partial(_announce, show))
-            has_a_symptom = case.scene or (case.upgrade and case.upgrade.symptom)
-            if shorten and has_a_symptom and not case.interrupted:
-                _reduce(request, case, report.with_suffix(".py"), show)
-        write_atomically(report, markdown := report_markdown(case, command_as_typed()))
+            with RunLog(judged=False) as log:
+                case = triage(request, log, _FindingsSoFar(log))
+        typed, about_the_script = command_as_typed(), list[str]()
+        markdown = report_markdown(case, typed, keep_constants=keep_constants)
+        report = write_new_report(out, markdown)
+        if request and shorten and case.finding.kind and not case.interrupted:
+            case, about_the_script = _reduced(
+                request.spelled_out(), case, report.with_suffix(".py")
+            )
+            markdown = report_markdown(case, typed, keep_constants=keep_constants)
+            write_atomically(report, markdown)
         write_handover(report, case)
+        works_with = write_requirements(report, case.breaks)
         if bundle := report.with_suffix(".tar.gz") if archive else None:
-            write_archive(bundle, case, markdown, Path(dumps))
-    for note in case.notes:
-        show(f"Note: {note}")
-    found = case.upgrade
-    heading = "The report" if found and found.symptom else "Nothing to file. What was run"
-    heading = "The report, with every stack" if case.scene else heading
-    show(f"{heading}: {report}" + (f", and {bundle}" if bundle else ""))
+            write_archive(bundle, case, markdown, dumps, keep_constants=keep_constants)
+    show, files = say if as_json else click.echo, [report, *filter(None, [bundle])]
+    _conclude(show, case, about_the_script, files, works_with)
     if as_json:
-        files = {"report": str(report.absolute()), "archive": bundle and str(bundle.absolute())}
-        print_json(triage_json(case) | files)
-    has_answer = case.scene or (case.runs and case.runs[-1]["outcome"] is not Outcome.SKIP)
-    return (
-        INTERRUPTED
-        if case.interrupted
-        else int(not (found.symptom or found.are_alike if found else has_answer))
-    )
+        paths = {"report": report, "archive": bundle, "works_with": works_with}
+        print_json(
+            triage_json(case) | {k: path and str(path.absolute()) for k, path in paths.items()}
+        )
+    return INTERRUPTED if case.interrupted else int(not case.is_whole)

@@ -10,24 +10,34 @@ from jaxrepro.cli.running import (
     RunsSomething,
     mention_shell_variables,
     named_targets,
-    running_options,
+    running_options_for_scripts,
     spreading_options,
 )
-from jaxrepro.corpus.facts import OPT_IN_TAGS
-from jaxrepro.errors import Trouble, UsageError
-from jaxrepro.reports.progress import RunLog
-from jaxrepro.reports.terminal import console
-from jaxrepro.reports.verification import print_verifications, verification_object
-from jaxrepro.workflows.verify import VerifyRequest, verify
+from jaxrepro.programs.facts import OPT_IN_TAGS
+from jaxrepro.run.progress import RunLog
+from jaxrepro.system.errors import Trouble, UsageError
+from jaxrepro.system.terminal import console
+from jaxrepro.track.claims.verify import VerifyRequest, verify
+from jaxrepro.track.claims.words import print_verifications, verification_object
 
 
 @click.command("verify", cls=RunsSomething)
 @click.argument("names", metavar="[NAME]...", nargs=-1)
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only what has this tag.")
-@click.option("--include", multiple=True, type=click.Choice(OPT_IN_TAGS), help="These as well.")
-@click.option("--sample", type=click.IntRange(1), metavar="N", help="Only N; others each day.")
+@click.option(
+    "--include",
+    multiple=True,
+    type=click.Choice(OPT_IN_TAGS),
+    help="Also run what has this tag, which is left out by default.",
+)
+@click.option(
+    "--sample",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Check only N of them, and others each day.",
+)
 @spreading_options
-@running_options
+@running_options_for_scripts
 def command(names: tuple[str, ...], shell_command: str | None, as_json: bool, **flags: Any) -> int:
     """Check again what reproducers state: the failure, its edges, its ratio and its controls.
 
@@ -38,7 +48,8 @@ def command(names: tuple[str, ...], shell_command: str | None, as_json: bool, **
         raise UsageError("A command states nothing to verify.", "Use `jaxrepro run --command`.")
     request, began = VerifyRequest(targets=named_targets(names, None), **flags), time.monotonic()
     mention_shell_variables(request.targets)
-    verifications = verify(request, RunLog())
+    with RunLog() as log:
+        verifications = verify(request, log)
     if as_json:
         for verification in verifications:
             print_json(verification_object(verification))

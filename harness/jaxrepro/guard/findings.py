@@ -86,7 +86,10 @@ def calls_jitted_function(frame: FrameType) -> bool:
 
 
 def _names_jax_object(frame: FrameType) -> bool:
-    """A cached jitted call has no Python frame, so the line that makes it has to tell."""
+    """Whether the frame's line names something of jax's.
+
+    A cached jitted call has no Python frame, so the line that makes it has to tell.
+    """
     return any(
         _is_jax_name(value.__name__ if isinstance(value, ModuleType) else type(value).__module__)
         for value, _ in _named_on_line(frame)

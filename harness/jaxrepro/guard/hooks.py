@@ -79,7 +79,10 @@ class Guard:
             setattr(*self._originals.pop())
 
     def check_daemon_threads(self) -> None:
-        """For the moment before the interpreter exits. There is no spot to raise at."""
+        """Report daemon threads in JAX.
+
+        Call it just before exit, where there is no spot to raise at.
+        """
         daemons = {thread.ident for thread in threading.enumerate() if thread.daemon}
         for _ in range(_LOOKS_AT_THREADS):
             for ident, frame in sys._current_frames().items():
@@ -128,7 +131,10 @@ class Guard:
         return runner
 
     def _on_call(self, frame: FrameType, event: str, _: object) -> None:
-        """With jit disabled, a jitted function given numpy arrays may bind nothing at all."""
+        """Notice a call of a jitted function inside a callback.
+
+        With jit disabled, a jitted function given numpy arrays may bind nothing at all.
+        """
         caller = frame.f_back
         if event == "call" and caller and is_blamable(caller) and calls_jitted_function(caller):
             self._report_work()

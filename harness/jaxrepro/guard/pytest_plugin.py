@@ -18,7 +18,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
-    """Only now: a conftest or a test module may set variables before it imports jax."""
+    """Start the guard only now, since a test module may set variables before it imports jax."""
     strict = session.config.getoption("--jax-guard-strict")
     if strict or session.config.getoption("--jax-guard"):
         watching = session.config.stash[_GUARD] = Guard(strict=strict)

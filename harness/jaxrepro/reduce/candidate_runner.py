@@ -6,22 +6,30 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from jaxrepro.hashing import digest
-from jaxrepro.rewriting.marks import marked
-from jaxrepro.rewriting.opening import preload_of
-from jaxrepro.rewriting.program import Program, Seen
-from jaxrepro.runner.hook import ProcessLog
-from jaxrepro.runner.job import Installation, Job
-from jaxrepro.runner.observed import told
-from jaxrepro.runner.probe import Probe
-from jaxrepro.runner.record import Record
-from jaxrepro.runner.scrub import Scrubber
+from jaxrepro.reduce.rewriting.marks import marked
+from jaxrepro.reduce.rewriting.opening import preload_of
+from jaxrepro.reduce.rewriting.program import Program, Seen
+from jaxrepro.run.hook import ProcessLog
+from jaxrepro.run.job import SAVED_OUTPUTS, Job
+from jaxrepro.run.observed import told
+from jaxrepro.run.privacy.scrub import Scrubber
+from jaxrepro.run.probe import Probe
+from jaxrepro.run.record import Record
 from jaxrepro.search.driver import Driver
 from jaxrepro.search.oracles.base import Result, WholeRun, records_or_raise
 from jaxrepro.search.search import Search
 from jaxrepro.search.strategies.first import FirstAccepted, Runs
+from jaxrepro.system.hashing import digest
+from jaxrepro.system.processes.protection import CausedByProtection
+from jaxrepro.system.processes.warm import Preload
 
 SCRIPT = "candidate.py"
+_IMPORTS = """import contextlib, importlib, os
+os.environ.update({variables!r})
+for name in {modules!r}:
+    with contextlib.suppress(ImportError):
+        importlib.import_module(name)
+"""
 
 
 @dataclass(frozen=True)
@@ -35,7 +43,7 @@ Judge = Callable[[Trial], Runs | bool]
 
 
 def _is_fit_to_share(code: str, scrub: Scrubber) -> bool:
-    """A secret, or a path of this machine, is never written into the script."""
+    """Whether the code is free of secrets and of this machine's paths."""
     return "'/" not in code and scrub.without_secrets(code) == code
 
 
@@ -43,18 +51,13 @@ def _is_fit_to_share(code: str, scrub: Scrubber) -> bool:
 class CandidateRunner:
     driver: Driver
     job: Job
-    good: Installation | None
+    good: Job | None  # the program on the good side
     folder: Path
     timeouts_s: tuple[float, float] = (0, 0)  # on the bad side and on the good one
     workers: Driver | None = None
-    stands_alone: bool = False  # then it runs in an empty folder, not in a copy of the user's
+    stands_alone: bool = False  # then it runs in an empty folder, not in the user's
     screens: bool = False  # then it runs in a fork of a process that has made its imports
     is_remote: bool = False  # then it runs on the workers
-
-    def __post_init__(self) -> None:
-        # A run's folder shows three levels of neighbours, and these must be empty too.
-        self._nowhere = self.folder / "an/empty/folder"
-        self._nowhere.mkdir(parents=True, exist_ok=True)
 
     @property
     def driver_of_candidates(self) -> Driver:
@@ -78,23 +81,26 @@ class CandidateRunner:
         job = replace(
             self.job,
             target=target,
-            folder=self._nowhere if self.stands_alone else None,
+            is_cut_down=True,
+            in_empty_folder=self.stands_alone,
             preload=preload_of(text) if self.screens else None,
         )
-        job = job.observed_by("private_files", "confinement")
+        job = job.observed_by(SAVED_OUTPUTS)
         bad, good = (
             job.with_overrides(timeout_s=s, waits_while_advancing=False) for s in self.timeouts_s
         )
-        return bad, replace(good, installation=self.good or good.installation, twin=True)
+        return bad, replace(good.on((self.good or good).installation), twin=True)
 
     def whole(self, text: str, like: Job) -> Job:
-        """To run in place of a program that is no script, with that program's limits."""
+        """Make a job to run in place of a program that is no script, with that program's limits."""
         return replace(self.jobs_for(text)[0], overrides=like.overrides, stated=like.stated)
 
     def first_accepted(self, texts: Sequence[str], judge: Judge) -> list[tuple[Trial, bool | None]]:
-        """Each with its verdict. Once one is accepted, the others are left undecided."""
+        """Judge the texts in order, until one is accepted. The rest are left undecided."""
 
         def judged(index: int, bad: list[Result], good: list[Result]) -> Runs | bool:
+            if any(isinstance(run, CausedByProtection) for run in (*bad, *good)):
+                return False  # a cut can make it write where the program never did
             return judge(Trial(texts[index], records_or_raise(bad), records_or_raise(good)))
 
         axis = [job for text in texts for job in self.jobs_for(text)]
@@ -114,12 +120,19 @@ class CandidateRunner:
         totals = totals if self.good else Runs(totals.bad)
         return self.first_accepted([text], until_done)[0][0]
 
+    def imports_write_nothing(self, text: str) -> bool:
+        """Whether its libraries may be imported ahead, which happens with no protection."""
+        preload = preload_of(text) or Preload((), ())
+        script = _IMPORTS.format(variables=dict(preload.variables), modules=preload.modules)
+        trial = replace(self, screens=False, is_remote=False).runs(script, Runs(1, 1))
+        return bool(trial.bad) and not any(run.get("wrote") for run in (*trial.bad, *trial.good))
+
     def noted(self, program: Program) -> Program:
-        """With what one more run shows of its values."""
+        """Add to the program what one more run shows of its values."""
         logs: list[ProcessLog] = []
         job = self.jobs_for(marked(program))[0].observed_by("noted_values")
         self.driver.explain(job, Probe(on_logs=logs.extend))
-        self.driver.runs += 1
+        self.driver.ledger.runs += 1
         facts: dict[str, dict[str, Any]] = {
             kind: told(logs[::-1], kind) for kind in ("value", "reached", "reader")
         }

@@ -3,22 +3,14 @@
 import contextlib
 from dataclasses import dataclass, replace
 
-from jaxrepro.endings import Outcome
+from jaxrepro.diagnose.comparing.sides import Sides
+from jaxrepro.diagnose.replay.replayer import CannotDecide
 from jaxrepro.reduce.bug import Bug
 from jaxrepro.reduce.candidate_runner import CandidateRunner, Trial
-from jaxrepro.reduce.failures import SameFailure
-from jaxrepro.reduce.outputs import SameChange
-from jaxrepro.reduce.symptom import RUNS_OF_A_FLAKE, RUNS_OF_A_RACE
-from jaxrepro.rewriting.layout import with_sorted_imports
-from jaxrepro.runner.record import Record, timed_out
+from jaxrepro.reduce.rewriting.layout import with_sorted_imports
+from jaxrepro.run.record import Record, timed_out
 from jaxrepro.search.oracles.base import passed
 from jaxrepro.search.strategies.first import Runs
-from jaxrepro.upgrade import replay
-from jaxrepro.upgrade.findings import Findings, Symptom
-from jaxrepro.upgrade.sides import Sides
-
-LEAST_SHARE_OF_THE_RATE = 0.5
-_LIE_IN_PYTHON = Symptom.ERROR, Symptom.FAIL
 
 
 @dataclass(frozen=True)
@@ -35,24 +27,11 @@ def _ever_earlier(history: list[Trial]) -> list[Trial]:
     return [history[place] for place in dict.fromkeys((*places, 0))]
 
 
-def _runs_and_least_hits(bug: Bug, trial: Trial) -> tuple[int, float]:
-    if any(map(timed_out, trial.bad)):
-        return 1, 1
-    if isinstance(bug, SameFailure) and bug.is_flaky:
-        expected = RUNS_OF_A_FLAKE * bug.rate[0] / sum(bug.rate)
-        return RUNS_OF_A_FLAKE, max(LEAST_SHARE_OF_THE_RATE * expected, 1)
-    return RUNS_OF_A_RACE, RUNS_OF_A_RACE - 1
-
-
 def _confirmed(runner: CandidateRunner, bug: Bug, trial: Trial, script: str) -> Confirmed | None:
-    count, least_hits = _runs_and_least_hits(bug, trial)
+    count, least_hits = (1, 1) if any(map(timed_out, trial.bad)) else bug.runs_to_confirm()
     # The empty line makes it a new candidate, so that none of the runs that chose it counts.
     runs = runner.runs(script + "\n", Runs(count, 2))
-    if isinstance(bug, SameFailure):
-        bug.follow(trial)
-        hits = bug.hits_in(runs)
-    else:
-        hits = [run for run in runs.bad if run["outcome"] is Outcome.FAIL]
+    hits = bug.hits_of_script(trial, runs)
     is_kept = len(hits) >= least_hits and all(map(passed, runs.good))
     return Confirmed(script, trial, hits[0], (len(hits), len(runs.bad))) if is_kept else None
 
@@ -86,22 +65,17 @@ def _notes_on(
         "A shorter form showed the bug too seldom when run afresh.": not is_best,
         "It may still need files from your folder.": not runner.stands_alone,
         "With no --good, nothing shows that the script is a correct program. Read it before you "
-        "report it.": not runner.good and bug.symptom is not Symptom.CRASH,
-        "This system has no Landlock, so only Python's own writes were kept in the scratch "
-        "folder.": "confinement" in confirmed.failure.get("unseen", ()),
+        "report it.": not runner.good and bug.may_be_a_mistake,
     }
     return [note for note, holds in notes.items() if holds]
 
 
 def module_that_shows_it(runner: CandidateRunner, bug: Bug, confirmed: Confirmed) -> str | None:
     bad, good = runner.jobs_for(confirmed.trial.text)
-    if bug.symptom in _LIE_IN_PYTHON or not (good.installation and bad.installation):
-        return None
-    ends = good.installation, bad.installation
     if timed_out(confirmed.failure):
         bad = bad.with_overrides(timeout_s=confirmed.trial.bad[0]["timeout_s"])
-    sides = Sides.of(runner.driver, bad, *ends, bug.tolerance if isinstance(bug, SameChange) else 0)
-    found = Findings("", "", sides.tolerance, symptom=bug.symptom, bad_runs=confirmed.trial.bad)
-    with contextlib.suppress(replay.CannotDecide):
-        return replay.module_alone(sides, found)
+    sides = Sides.of(runner.driver, bad.on(good.installation), bad)
+    with contextlib.suppress(CannotDecide):
+        replayer = bug.replayer(sides, confirmed.trial) if bad.installation else None
+        return replayer.module_alone() if replayer else None
     return None

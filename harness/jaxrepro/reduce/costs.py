@@ -5,21 +5,28 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from jaxrepro.diagnose.comparing.observations import Observations
+from jaxrepro.diagnose.comparing.sides import Sides
+from jaxrepro.diagnose.replay.replayer import Replayer
+from jaxrepro.diagnose.symptoms import cost
+from jaxrepro.diagnose.symptoms.symptom import Symptom
 from jaxrepro.reduce.bug import Bug
 from jaxrepro.reduce.candidate_runner import Judge, Trial
-from jaxrepro.rewriting.layout import formatted
-from jaxrepro.rewriting.trees import Import, rewritten, statements
-from jaxrepro.runner.record import Record
+from jaxrepro.reduce.rewriting.layout import formatted
+from jaxrepro.reduce.rewriting.trees import Import, rewritten, statements
+from jaxrepro.run.record import Record
 from jaxrepro.search.oracles.base import passed
+from jaxrepro.search.stats.ratios import Ratio
+from jaxrepro.search.stats.stopping import StoppingRule
 from jaxrepro.search.strategies.first import Runs
-from jaxrepro.upgrade.findings import Symptom
 
 LEAST_RATIO, ENOUGH_RATIO = 1.5, 5.0
+CONFIDENCE = 0.8  # low, since a candidate that gets in by luck fails its fresh runs later
 RATIO_KEPT = 0.75  # as a power of the largest ratio so far
 
 
 class Gauge(NamedTuple):
-    symptom: Symptom
+    kind: str
     module: str
     reading: str
     unit: str
@@ -37,10 +44,10 @@ class Gauge(NamedTuple):
 
 # CPU time is the steadier beside other runs, but misses waiting and a loss of parallelism.
 GAUGES = (
-    Gauge(Symptom.SLOWDOWN, "time", "time.process_time()", "s of CPU time", 0.1, 0.5),
-    Gauge(Symptom.SLOWDOWN, "time", "time.perf_counter()", "s", 0.2, 1.0),
+    Gauge("slowdown", "time", "time.process_time()", "s of CPU time", 0.1, 0.5),
+    Gauge("slowdown", "time", "time.perf_counter()", "s", 0.2, 1.0),
     Gauge(
-        Symptom.MEMORY,
+        "memory",
         "resource",
         "resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024",
         "MB",
@@ -52,7 +59,7 @@ _REPORT = "print(f'METRIC cost={cost}')"
 
 
 def with_gauge(text: str, gauge: Gauge) -> str:
-    """It measures all that follows the imports."""
+    """Make the program measure all that follows its imports."""
     tree = ast.parse(text)
     place = max((at + 1 for at, s in enumerate(tree.body) if isinstance(s, Import)), default=0)
     tree.body[place:place] = statements(f"import {gauge.module}\n{gauge.start}")
@@ -71,7 +78,7 @@ class SameCost(Bug):
     good_cost: float = math.inf  # of the best candidate
 
     def __post_init__(self) -> None:
-        self.symptom, self.added = self.gauge.symptom, self.gauge.least
+        self.kind, self.added = self.gauge.kind, self.gauge.least
         self.fixed = self.gauge.start, self.gauge.end, _REPORT
 
     def _levels(self, trial: Trial) -> tuple[float, float]:
@@ -85,10 +92,17 @@ class SameCost(Bug):
         if not (trial.bad and trial.good):
             return Runs(1, len(trial.bad))
         good, bad = self._levels(trial)
-        is_kept = bad >= self.ratio * good and bad - good >= self.added
+        if bad < self.ratio * good or bad - good < self.added:
+            return False
+        if self.kind == "memory" or bad >= 1.5 * self.ratio * good:
+            return True
         # Near the limit, one pair of timings may be noise.
-        is_clear = self.symptom is Symptom.MEMORY or bad >= 1.5 * self.ratio * good
-        return is_kept and (is_clear or min(len(trial.bad), len(trial.good)) > 1 or Runs(2, 2))
+        if (pairs := min(len(trial.bad), len(trial.good))) < 2:
+            return Runs(2, 2)
+        before = [max(each, self.gauge.least / 10) for each in _costs(trial.good)]
+        ratio = Ratio.of_pairs(before[:pairs], _costs(trial.bad)[:pairs])
+        rule = StoppingRule(self.ratio, CONFIDENCE, fewest=2)
+        return Runs(pairs + 1, pairs + 1) if rule.wants_more(ratio, pairs) else True
 
     @property
     def glance(self) -> Judge:
@@ -108,6 +122,10 @@ class SameCost(Bug):
         self.good_cost = good
         self.ratio = max(self.ratio, min((bad / good) ** RATIO_KEPT, ENOUGH_RATIO))
         self.added = max(self.added, min((bad - good) / 2, self.gauge.enough))
+
+    def replayer(self, sides: Sides, trial: Trial) -> Replayer | None:
+        found = cost.find(sides, Observations())
+        return found.where().replayer(sides) if isinstance(found, Symptom) else None
 
     def scripts(self, trial: Trial) -> list[str]:
         (good, bad), unit, tree = self._levels(trial), self.gauge.unit, ast.parse(trial.text)

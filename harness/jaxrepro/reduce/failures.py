@@ -9,21 +9,24 @@ import difflib
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from jaxrepro.endings import STANDSTILLS, Kind, Outcome
-from jaxrepro.reduce.bug import Bug
+from jaxrepro.diagnose.comparing.sides import Sides
+from jaxrepro.diagnose.replay.kinds import ByEnding
+from jaxrepro.diagnose.replay.replayer import Replayer
+from jaxrepro.programs.endings import STANDSTILLS, Kind, Outcome
+from jaxrepro.reduce.bug import RUNS_OF_A_FLAKE, Bug
 from jaxrepro.reduce.candidate_runner import SCRIPT, Judge, Trial
-from jaxrepro.rewriting.trees import statement_at
-from jaxrepro.runner.record import Record
+from jaxrepro.reduce.rewriting.trees import statement_at
+from jaxrepro.run.record import Record
+from jaxrepro.run.verdict.signature import message_shape
+from jaxrepro.run.verdict.stacks import Frame, is_callback_entry, waits_in_python
 from jaxrepro.search.oracles.base import passed
+from jaxrepro.search.stats.passes import passes_needed
 from jaxrepro.search.strategies.first import Runs
-from jaxrepro.stats.passes import passes_needed
-from jaxrepro.upgrade.findings import Symptom
-from jaxrepro.verdict.signature import message_shape
-from jaxrepro.verdict.stacks import Frame, is_callback_entry, waits_in_python
 
 MAY_MISS, MAX_TRIES = 0.25, 12  # of the candidates that keep a flaky bug
 MAY_MISS_THE_FIRST, MAX_FIRST_TRIES = 0.0005, 100
 SAME_STATEMENT = 0.6
+LEAST_SHARE_OF_THE_RATE = 0.5  # that the finished script must keep
 
 
 class Mark(NamedTuple):
@@ -81,7 +84,8 @@ class SameFailure(Bug):
     can_be_judged_elsewhere = True
 
     def __post_init__(self) -> None:
-        self.symptom, self.mark = Symptom(self.first["outcome"]), mark_of(self.first)
+        self.outcome, self.mark = self.first["outcome"], mark_of(self.first)
+        self.kind = self.outcome.value
 
     @property
     def is_flaky(self) -> bool:
@@ -90,12 +94,12 @@ class SameFailure(Bug):
     @property
     def may_change_values(self) -> bool:
         """With no good side, any wrong value would do for a failed check."""
-        return self.has_good_side or self.symptom is not Symptom.FAIL
+        return self.has_good_side or self.outcome is not Outcome.FAIL
 
     def shows_in(self, text: str, record: Record) -> bool:
         if mark_of(record) != self.mark:
             return False
-        if self.symptom is not Symptom.FAIL:
+        if self.outcome is not Outcome.FAIL:
             return True
         if not self.has_good_side and record["message"] != self.first["message"]:
             return False
@@ -131,7 +135,7 @@ class SameFailure(Bug):
     @property
     def glance(self) -> Judge | None:
         """A mere mistake can raise or fail a check, but it seldom crashes or deadlocks."""
-        is_telling = self.symptom is Symptom.CRASH or self.first["kind"] in STANDSTILLS
+        is_telling = self.outcome is Outcome.CRASH or self.first["kind"] in STANDSTILLS
         if self.is_flaky or not is_telling:
             return None
         return lambda trial: bool(self.hits_in(trial)) if trial.bad else Runs(1)
@@ -144,3 +148,22 @@ class SameFailure(Bug):
 
     def failing_lines(self, trial: Trial) -> tuple[int, ...]:
         return _own_lines(self.hits_in(trial)[0])
+
+    def replayer(self, sides: Sides, trial: Trial) -> Replayer | None:
+        """Replay a hang or a crash. An exception or a failed check lies in Python."""
+        is_native = self.outcome in (Outcome.HANG, Outcome.CRASH)
+        return ByEnding(sides, self.hits_in(trial)[0]) if is_native else None
+
+    @property
+    def may_be_a_mistake(self) -> bool:
+        return self.outcome is not Outcome.CRASH
+
+    def runs_to_confirm(self) -> tuple[int, float]:
+        if not self.is_flaky:
+            return super().runs_to_confirm()
+        expected = RUNS_OF_A_FLAKE * self.rate[0] / sum(self.rate)
+        return RUNS_OF_A_FLAKE, max(LEAST_SHARE_OF_THE_RATE * expected, 1)
+
+    def hits_of_script(self, trial: Trial, runs: Trial) -> list[Record]:
+        self.follow(trial)
+        return self.hits_in(runs)

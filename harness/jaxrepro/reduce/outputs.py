@@ -1,20 +1,31 @@
 """Follow a value that differs between the two sides, and end with a check of it."""
 
 import ast
-import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from jaxrepro.differences.outputs import outputs_of
-from jaxrepro.differences.values import Value, distance, is_apart, worst_place
+from jaxrepro.diagnose.comparing.observations import Observations
+from jaxrepro.diagnose.comparing.results import compare_computations
+from jaxrepro.diagnose.comparing.sides import Sides
+from jaxrepro.diagnose.differences.sources import sources_of
+from jaxrepro.diagnose.differences.values import (
+    Value,
+    is_apart,
+    largest,
+    noise_in,
+    share_apart,
+    worst_place,
+)
+from jaxrepro.diagnose.replay.kinds import ByResults
+from jaxrepro.diagnose.replay.replayer import Replayer
 from jaxrepro.reduce.bug import Bug
 from jaxrepro.reduce.candidate_runner import Trial
-from jaxrepro.rewriting.layout import formatted
-from jaxrepro.rewriting.program import Program
-from jaxrepro.rewriting.tidy import with_imports
-from jaxrepro.rewriting.trees import (
+from jaxrepro.reduce.rewriting.layout import formatted
+from jaxrepro.reduce.rewriting.program import Program
+from jaxrepro.reduce.rewriting.tidy import with_imports
+from jaxrepro.reduce.rewriting.trees import (
     Definition,
     Import,
     assignment,
@@ -25,10 +36,9 @@ from jaxrepro.rewriting.trees import (
     statement_at,
     statements,
 )
-from jaxrepro.runner.record import Record
+from jaxrepro.run.record import Record
 from jaxrepro.search.oracles.base import passed
 from jaxrepro.search.strategies.first import Runs
-from jaxrepro.upgrade.findings import Symptom
 
 MAX_WATCHED = 6
 FAR_FROM_ROUNDING = 0.01  # a gap of this share is kept, if the program's was ten times that
@@ -84,8 +94,9 @@ def _watch_calls(tree: ast.Module) -> list[ast.Call]:
 
 
 def _watched_in(record: Record) -> dict[str, Value]:
-    fields = outputs_of(record).fields.items()
-    return {f.pattern: seen[0].value for f, seen in fields if f.source == _FILE and not f.position}
+    sources = sources_of(record)
+    arrays = sources.arrays(_FILE) if _FILE in sources.files else {}
+    return {name: sources.value_of(array) for name, array in arrays.items()}
 
 
 def _check(place: str, good: Value, bad: Value) -> str:
@@ -98,23 +109,21 @@ def _check(place: str, good: Value, bad: Value) -> str:
     if good.numbers.dtype.kind in "biu":
         return f"np.testing.assert_equal({entry}.item(), {right})"
     expected = str(right) if np.isfinite(right) else f"float({str(right)!r})"
-    gap = abs(right - wrong) / 10 if np.isfinite(right - wrong) else 1e-3 * good.scale
+    gap = abs(right - wrong) / 10 if np.isfinite(right - wrong) else 1e-3 * largest(good)
     return f"np.testing.assert_allclose({entry}, {expected}, rtol=0, atol={gap:.1g})"
 
 
 @dataclass
 class SameChange(Bug):
     tolerance: float
-    symptom = Symptom.OUTPUT
+    kind = "output"
     fixed = (_START, _WATCH, _SAVE)
 
     def _first_apart(self, trial: Trial) -> tuple[str, Value, Value] | None:
         (good, *repeats), bad = map(_watched_in, trial.good), _watched_in(trial.bad[0])
         for name in (name for name in good if name in bad):
-            noise = max(
-                (distance(good[name], each.get(name, bad[name])) for each in repeats), default=0
-            )
-            if math.isfinite(noise) and is_apart(good[name], bad[name], self.tolerance, noise):
+            noise = noise_in(good[name], [each.get(name) for each in repeats])
+            if is_apart(good[name], bad[name], self.tolerance, noise):
                 return name, good[name], bad[name]
         return None
 
@@ -128,7 +137,7 @@ class SameChange(Bug):
 
     def follow(self, trial: Trial) -> None:
         if apart := self._first_apart(trial):
-            share = distance(*apart[1:]) / (max(apart[1].scale, apart[2].scale) or 1)
+            share = share_apart(*apart[1:])
             self.tolerance = max(self.tolerance, min(share / 10, FAR_FROM_ROUNDING))
 
     def failing_lines(self, trial: Trial) -> tuple[int, ...]:
@@ -153,6 +162,11 @@ class SameChange(Bug):
                 code = ast.unparse(rewritten(tree, {tree.body[-1]: []})).replace(_START, "")
                 forms.append(f"{code}\n{why}\n{_check('result', good, bad)}")
         return list(map(formatted, forms))
+
+    def replayer(self, sides: Sides, trial: Trial) -> Replayer | None:
+        sides = replace(sides, tolerance=self.tolerance)
+        difference = compare_computations(sides, Observations(), differ=True)[1].computation
+        return ByResults(sides, difference) if difference else None
 
     @classmethod
     def resumed(cls, script: str) -> str | None:

@@ -1,24 +1,26 @@
 """One reduction: find the bug, shrink the program while it keeps it, and confirm what is left."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from jaxrepro.environments.inventory import Inventory
-from jaxrepro.reduce import symptom
+from jaxrepro.envs.inventory import Inventory
+from jaxrepro.programs.accelerators import PLUGIN, is_vendors_library
+from jaxrepro.reduce import first_candidate
 from jaxrepro.reduce.bug import Bug
-from jaxrepro.reduce.candidate_runner import CandidateRunner, Trial
+from jaxrepro.reduce.candidate_runner import SCRIPT, CandidateRunner, Trial
 from jaxrepro.reduce.confirm import Confirmed, confirm, module_that_shows_it
 from jaxrepro.reduce.result_file import Earlier, ResultFile
+from jaxrepro.reduce.rewriting.from_variables import secrets_read_by
+from jaxrepro.reduce.rewriting.layout import formatted, lines_of_code
 from jaxrepro.reduce.shrink import Shrinker
-from jaxrepro.rewriting.layout import formatted, lines_of_code
-from jaxrepro.runner.job import Job
-from jaxrepro.runner.record import Record
-from jaxrepro.runner.scrub import Scrubber
+from jaxrepro.run.job import Job
+from jaxrepro.run.privacy.large_constants import without_large_constants
+from jaxrepro.run.privacy.scrub import Scrubber
+from jaxrepro.run.record import Record, is_accelerator
 from jaxrepro.search.driver import OutOfBudget
-from jaxrepro.upgrade.findings import Symptom
 
 GO_ON = "The same command goes on from here."
 
@@ -30,12 +32,14 @@ class Reduction:
     lines: int | None = None
     runs: int = 0
     seconds: float = 0.0
-    symptom: Symptom | None = None
+    symptom: str | None = None
     signature: str | None = None
     rate_before: tuple[int, int] | None = None  # the runs that showed it, and all runs
     rate: tuple[int, int] | None = None  # of the script; None if that was not confirmed
     module: Path | None = None
+    module_is_whole: bool = True  # else its large constants were left out
     holds_data: bool = False
+    secrets: list[str] = field(default_factory=list)  # the variables that stand for them
     is_finished: bool = False
     interrupted: bool = False
     notes: list[str] = field(default_factory=list)
@@ -53,24 +57,36 @@ class Reducer:
     def find_bug(
         self, job: Job, text: str, repeat: int | None, tolerance: float
     ) -> tuple[Bug, Trial]:
-        """In the program as the user runs it, and then in an earlier result or else in `text`."""
+        """Find the bug in the user's program, and then in an earlier result or else in `text`."""
         runner, earlier = self.runner, formatted(self.earlier.code) if self.earlier else None
-        if failure := symptom.failure_of_program(runner, job, repeat):
+        if earlier and Scrubber().known_in_code(earlier):
+            earlier = None  # it would keep a secret in the script
+        if job.target.name == SCRIPT:  # a test runs as `text`, which reads its secrets there
+            job = job.with_overrides(env=job.overrides.env | runner.job.overrides.env)
+        if failure := first_candidate.failure_of_program(runner, job, repeat):
             self.answer.signature = failure.first["signature"]
             self.answer.rate_before = failure.rate[0], sum(failure.rate)
-            if trial := symptom.first_trial(runner, failure, list(filter(None, (earlier, text)))):
+            if trial := first_candidate.first_trial(
+                runner, failure, list(filter(None, (earlier, text)))
+            ):
                 return failure, trial
-            raise symptom.lost_in_one_file(runner, text, failure.first["signature"] or "")
-        resumed = symptom.resumed_silent_bug(runner, earlier, tolerance) if earlier else None
-        return resumed or symptom.silent_bug(runner, text, tolerance)
+            raise first_candidate.lost_in_one_file(runner, text, failure.first["signature"] or "")
+        resumed = (
+            first_candidate.resumed_silent_bug(runner, earlier, tolerance) if earlier else None
+        )
+        return resumed or first_candidate.silent_bug(runner, text, tolerance)
 
     def _save(self, code: str, run: Record, *, holds_data: bool) -> None:
         answer, packages = self.answer, self.inventory.packages
         used = self.inventory.providers_of(run.get("imports", ())) | {"jax", "jaxlib"}
-        found = (packages[name] for name in sorted(used & packages.keys()))
-        pins = [Scrubber().source(package.pin) for package in found if not package.folder]
+        own = (name for name in used if not (PLUGIN.fullmatch(name) or is_vendors_library(name)))
+        found = (packages[name] for name in sorted(packages.keys() & set(own)))
+        pins = [Scrubber().source(package.pin) for package in found if package.can_be_installed]
+        if is_accelerator(run.get("backend")) and (build := self.runner.job.accelerator):
+            pins = [re.sub(r"^jax(?=[= ])", f"jax[{build}]", pin) for pin in pins]
         answer.holds_data = holds_data or bool(self.earlier and self.earlier.holds_data)
         self.file.write(code, self.inventory.python, pins, holds_data=answer.holds_data)
+        answer.secrets = secrets_read_by(code)
         before, answer.lines, answer.script = answer.lines, lines_of_code(code), self.file.path
         if answer.lines < (before or math.inf):
             self.on_shorter()
@@ -86,16 +102,13 @@ class Reducer:
             self.answer.is_finished = True
         except OutOfBudget:
             notes.append(f"Time ran out after {runner.driver.max_seconds:g} s. {GO_ON}")
-        with self._afresh() as fresh:
-            return confirm(fresh, shrinker.bug, shrinker.history, whole_timeout_s, notes), notes
+        confirmed = confirm(self._afresh(), shrinker.bug, shrinker.history, whole_timeout_s, notes)
+        return confirmed, notes
 
-    @contextmanager
-    def _afresh(self) -> Iterator[CandidateRunner]:
-        """In fresh processes on this machine, for as long as that takes."""
-        driver = self.runner.driver
-        budget, driver.max_seconds = driver.max_seconds, math.inf
-        yield replace(self.runner, screens=False, is_remote=False)
-        driver.max_seconds = budget
+    def _afresh(self) -> CandidateRunner:
+        """Give a runner that uses fresh processes on this machine, for as long as that takes."""
+        driver = replace(self.runner.driver, max_seconds=math.inf)
+        return replace(self.runner, driver=driver, screens=False, is_remote=False)
 
     def reduce(self, bug: Bug, first: Trial, whole_timeout_s: float) -> None:
         answer, runner = self.answer, self.runner
@@ -104,12 +117,11 @@ class Reducer:
             best = shrinker.history[-1]
             self._save(bug.scripts(best)[0], best.bad[0], holds_data=shrinker.holds_data(best.text))
             slowest = max(best.bad, key=lambda run: run["wall_s"])
-            symptom.set_timeouts(runner, slowest, next(iter(best.good), None))
+            first_candidate.set_timeouts(runner, slowest, next(iter(best.good), None))
 
-        answer.symptom, shrinker = bug.symptom, Shrinker(runner, bug, [first], on_better)
+        answer.symptom, shrinker = bug.kind, Shrinker(runner, bug, [first], on_better)
         on_better()
-        # Without Landlock, a library that was imported ahead could write past our stand-ins.
-        may_screen = "confinement" not in first.bad[0].get("unseen", ())
+        may_screen = runner.imports_write_nothing(first.text)
         confirmed, notes = self._shrunk(shrinker, whole_timeout_s, may_screen=may_screen)
         trial = confirmed.trial if confirmed else first
         if answer.is_finished and runner.screens and trial is not shrinker.history[-1]:
@@ -124,6 +136,7 @@ class Reducer:
             script, failure = confirmed.script, confirmed.failure
             self._save(script, failure, holds_data=shrinker.holds_data(script))
             answer.signature, answer.rate = failure["signature"], confirmed.rate
-            with self._afresh() as fresh:
-                if module := module_that_shows_it(fresh, bug, confirmed):
-                    answer.module = self.file.write_module(Scrubber().source(module))
+            if module := module_that_shows_it(self._afresh(), bug, confirmed):
+                shown = module if answer.holds_data else without_large_constants(module)
+                answer.module = self.file.write_module(Scrubber().source(shown))
+                answer.module_is_whole = shown == module

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import tomlkit
 
-from jaxrepro.corpus.source import joined_with_block, read_source, script_block, split_off_block
-from jaxrepro.errors import UsageError
-from jaxrepro.paths import write_atomically
+from jaxrepro.programs.source import joined_with_block, read_source, script_block, split_off_block
+from jaxrepro.system.errors import UsageError
+from jaxrepro.system.paths import write_atomically
 
 _MODULE_MARK = "// Written by `jaxrepro reduce`.\n"
 HOLDS_DATA = "# It holds numbers from the program's own data."
@@ -57,10 +57,11 @@ class ResultFile:
         dependencies.extend(pins)
         block = {"requires-python": f"=={python}.*", "dependencies": dependencies}
         toml = tomlkit.dumps(block | {"tool": {"jaxrepro": {"reduced": self.origin}}})
-        write_atomically(self.path, joined_with_block(toml, f"{HOLDS_DATA}\n" * holds_data + code))
+        script = f"{HOLDS_DATA}\n{code}" if holds_data else code
+        write_atomically(self.path, joined_with_block(toml, script))
 
     def write_module(self, text: str) -> Path | None:
-        """Beside the script, unless a file that is not ours has the name."""
+        """Write the module beside the script, unless a file that is not ours has the name."""
         path = self.path.with_suffix(".mlir")
         if os.path.lexists(path) and not (
             path.is_file() and path.read_bytes().startswith(_MODULE_MARK.encode())

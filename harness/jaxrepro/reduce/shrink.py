@@ -13,10 +13,10 @@ from typing import Literal, NamedTuple
 
 from jaxrepro.reduce.bug import Bug
 from jaxrepro.reduce.candidate_runner import CandidateRunner, Judge, Trial
-from jaxrepro.rewriting.edits import expressions, functions, statements, transforms, values
-from jaxrepro.rewriting.layout import formatted
-from jaxrepro.rewriting.program import Edit, Program, number_of
-from jaxrepro.rewriting.trees import bulk_of_constants, weight
+from jaxrepro.reduce.rewriting.edits import expressions, functions, statements, transforms, values
+from jaxrepro.reduce.rewriting.layout import formatted
+from jaxrepro.reduce.rewriting.program import Edit, Program, number_of
+from jaxrepro.reduce.rewriting.trees import bulk_of_constants, weight
 
 EDITS_AT_A_GLANCE = 6
 
@@ -76,7 +76,7 @@ class Shrinker:
     _noted: Program | None = None
 
     def shrink(self, *, may_screen: bool) -> None:
-        """Until nothing helps. An edit that failed gets a second chance only in a last round."""
+        """Try edits until none helps. One that failed gets a second chance only in a last round."""
         passes = [each for each in PASSES if each.keeps_values or self.bug.may_change_values]
         while True:
             while self._round(passes, may_screen=may_screen):
@@ -116,14 +116,14 @@ class Shrinker:
             setattr(self.runner, way, bool(changed.accepted(self.history[-1].text, self.bug.judge)))
 
     def _run(self, one: Pass) -> bool:
-        """Returns whether it made the program smaller."""
+        """Run one pass, and say whether it made the program smaller."""
         count = len(self.history)
         while self._run_a_stretch(one):
             pass
         return len(self.history) > count
 
     def _run_a_stretch(self, one: Pass) -> bool:
-        """Returns whether the pass has more to try.
+        """Run a pass for a while, and say whether it has more to try.
 
         Where one run says enough of a candidate, only the last of a few gets the whole test.
         """
@@ -141,7 +141,7 @@ class Shrinker:
         return False
 
     def _accepted(self, one: Pass, program: Program, judge: Judge) -> Iterator[Trial]:
-        """Each has the edits of those before it."""
+        """Give the candidates that keep the bug. Each has the edits of those before it."""
         edits = [edit for edit in one.propose(program) if edit.gist not in self._tried]
         waiting = deque([edits] if one.at_once and edits else ([edit] for edit in edits))
         made, tree = Edit({}), program.tree

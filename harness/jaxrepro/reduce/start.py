@@ -9,21 +9,32 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from jaxrepro.corpus.source import read_source
-from jaxrepro.corpus.targets import MODULE_PREFIX, Target, find_target
-from jaxrepro.errors import UsageError
-from jaxrepro.rewriting.cells import plain_python
-from jaxrepro.rewriting.from_pytest import calling_the_tests
-from jaxrepro.rewriting.layout import formatted, lines_of_code
-from jaxrepro.rewriting.one_file import Joined, in_order
-from jaxrepro.rewriting.tidy import with_imports
-from jaxrepro.rewriting.trees import statements
-from jaxrepro.runner.job import Job, Overrides
-from jaxrepro.runner.secrets import is_secret
-from jaxrepro.runner.variables import inherited_tuning
-from jaxrepro.setups.carry import source_folders
-from jaxrepro.setups.project_files import home_folder_of, project_root
-from jaxrepro.setups.uses import well_known
+from jaxrepro.envs.projects.carry import source_folders
+from jaxrepro.envs.projects.project_files import home_folder_of, project_root
+from jaxrepro.envs.projects.uses import well_known
+from jaxrepro.programs.source import read_source
+from jaxrepro.programs.targets import MODULE_PREFIX, Target, find_target
+from jaxrepro.reduce.rewriting.cells import plain_python
+from jaxrepro.reduce.rewriting.from_pytest import calling_the_tests
+from jaxrepro.reduce.rewriting.from_variables import with_secrets_moved
+from jaxrepro.reduce.rewriting.layout import formatted, lines_of_code
+from jaxrepro.reduce.rewriting.one_file import Joined, in_order
+from jaxrepro.reduce.rewriting.tidy import with_imports
+from jaxrepro.reduce.rewriting.trees import statements
+from jaxrepro.run.job import Job, Overrides
+from jaxrepro.run.privacy.secrets import (
+    HIDDEN,
+    MIN_LENGTH,
+    Span,
+    is_secret,
+    logins_in,
+    recognised_in,
+)
+from jaxrepro.run.privacy.source_secrets import secrets_in
+from jaxrepro.run.privacy.text_secrets import named_secrets
+from jaxrepro.run.recording import scrubber_for
+from jaxrepro.run.variables import inherited_tuning
+from jaxrepro.system.errors import UsageError
 
 MAX_LINES = 5000
 _WORD = r"""(?:[\w./:=,+@%-]|'[^']*'|"[^"$`\\]*")+"""  # that no shell would expand
@@ -44,7 +55,7 @@ class Start:
 
 
 def python_program(target: Target, overrides: Overrides) -> tuple[Target, Overrides]:
-    """For a command, the script or module that it starts, with its variables and arguments."""
+    """Turn a command into the script or module that it starts, with its variables and arguments."""
     if target.command is None:
         return target, overrides
     command = re.sub(r"^((?:\w+=\S* +)*)pytest\b", r"\1python -m pytest", target.command.strip())
@@ -55,7 +66,7 @@ def python_program(target: Target, overrides: Overrides) -> tuple[Target, Overri
         )
     name, *args = shlex.split(plain["words"])
     env = overrides.env | dict(word.split("=", 1) for word in shlex.split(plain["variables"]))
-    program = find_target(MODULE_PREFIX * bool(plain["module"]) + name)
+    program = find_target(MODULE_PREFIX + name if plain["module"] else name)
     return program, replace(overrides, env=env, args=(*args, *overrides.args))
 
 
@@ -81,7 +92,7 @@ def _joined(job: Job) -> Joined:
     if target.module == "pytest":
         source, tests = _test_file_as_script(job.config.args)
         is_in_a_package = (tests.parent / "__init__.py").exists()
-        package = ".".join(Path(os.path.relpath(tests.parent)).parts) * is_in_a_package
+        package = ".".join(Path(os.path.relpath(tests.parent)).parts) if is_in_a_package else ""
         return Joined(source, tests, package, [*folders, tests.parent], libraries)
     if target.module:
         stem = target.module.replace(".", "/")
@@ -102,6 +113,23 @@ def _joined(job: Job) -> Joined:
     )
 
 
+def _without_secrets(text: str, job: Job) -> tuple[str, dict[str, str]]:
+    """The text with each secret read from a variable, and those variables."""
+    scrub, values = scrubber_for(job), {found.value for found in secrets_in(text)}
+
+    def find(string: str) -> list[Span]:
+        if string in values:
+            return [(0, len(string))]
+        # A short one, like "123", counts only where it stands beside its name.
+        beside = (span for span in named_secrets(string) if string[slice(*span)] in values)
+        long = (value for value in values if len(value) >= 2 * MIN_LENGTH)
+        within = (m.span() for value in long for m in re.finditer(re.escape(value), string))
+        shaped = *recognised_in(string), *logins_in(string)
+        return [*beside, *within, *shaped, *scrub.known_in(string)]
+
+    return with_secrets_moved(text, find, HIDDEN)
+
+
 def as_one_file(job: Job) -> Start:
     joined, config, is_a_test = _joined(job), job.config, job.target.module == "pytest"
     if (lines := sum(lines_of_code(each.source) for each in joined.modules.values())) > MAX_LINES:
@@ -118,9 +146,10 @@ def as_one_file(job: Job) -> Start:
     first = [
         f"import os; os.environ[{k!r}] = {v!r}" for k, v in variables.items() if k not in outside
     ]
-    first += [f"import sys; sys.argv[1:] = {list(config.args)!r}"] * bool(
-        config.args and not is_a_test
-    )
+    # A full path stays an argument, where a private copy can follow it and no reader sees it.
+    has_a_path = not is_a_test and any(re.match(r"([^=]*=)?/", word) for word in config.args)
+    if config.args and not (is_a_test or has_a_path):
+        first.append(f"import sys; sys.argv[1:] = {list(config.args)!r}")
     if job.target.is_notebook and job.target.path and job.target.path.parent != Path.cwd():
         first.append(f"import os; os.chdir({os.path.relpath(job.target.path.parent)!r})")
     body = in_order([*statements("\n".join(first)), *joined.body])
@@ -128,6 +157,8 @@ def as_one_file(job: Job) -> Start:
     tree = with_imports(ast.Module(body, []), updates)
     outside.pop("PYTHONPATH", None)
     bare = replace(job, stated=replace(job.stated, env={}, options={}, args=()), shell={})
-    notes = [f"Its runs also had these variables: {', '.join(outside)}."] * bool(outside)
-    bare = bare.with_overrides(env=outside, options={}, args=())
-    return Start(formatted(ast.unparse(tree)), lines, bare, notes, is_a_test)
+    notes = [f"Its runs also had these variables: {', '.join(outside)}."] if outside else []
+    notes += ["Its runs also had your arguments."] * has_a_path
+    text, secrets = _without_secrets(ast.unparse(tree), job)
+    bare = bare.with_overrides(env=outside | secrets, options={}, args=config.args * has_a_path)
+    return Start(formatted(text), lines, bare, notes, is_a_test)

@@ -1,33 +1,20 @@
 """Learn how long to wait for a run.
 
 The first run that does not end gets the whole timeout, which tells a hang from a slowdown.
-After that, a run that takes several times as long as the slowest pass is ended early. Where
-the hang is a compile, the same rule can be applied to one compile, which ends a run much sooner.
+After that, a run that takes several times as long as the slowest pass is ended early.
 """
 
 import bisect
-import math
-from dataclasses import dataclass, field, replace
-from enum import Enum, auto
+from dataclasses import dataclass, field
 
-from jaxrepro.endings import Kind, Outcome
-from jaxrepro.runner.job import Job
-from jaxrepro.runner.record import Record, had_less_than, own_seconds, timed_out
+from jaxrepro.programs.endings import Outcome
+from jaxrepro.run.job import Job
+from jaxrepro.run.record import Record, had_less_than, own_seconds, timed_out
 
 # Times the slowest pass, for any run; and times the usual pass, for one that confirms a hang.
 SUSPECT_AFTER, CONFIRM_AFTER = 3, 10
 MARGIN_S = 2
 SLOWDOWN, NOTICEABLE_S = 5, 10
-
-
-def _suspicious(healthy_s: float) -> float:
-    return round(SUSPECT_AFTER * healthy_s + MARGIN_S, 1)
-
-
-class Wait(Enum):
-    SHORT = auto()  # for a hang that no answer rests on by itself
-    USUAL = auto()
-    LONG = auto()  # to confirm one
 
 
 @dataclass
@@ -44,16 +31,13 @@ class Patience:
         elif timed_out(record):
             self.long_wait = record
 
-    def limited(self, job: Job, wait: Wait) -> Job:
-        if self.long_wait and self.long_wait["kind"] == Kind.COMPILE:
-            timed = [run["longest_compile_s"] for run in self.passes if "longest_compile_s" in run]
-            limit_s = _suspicious(max(timed)) if timed and wait is Wait.SHORT else math.inf
-            job = replace(job, compile_limit_s=limit_s)
+    def limited(self, job: Job, *, to_confirm: bool = False) -> Job:
+        """Give the job the timeout that has been learned, if that is shorter than its own."""
         if not (self.long_wait and self.passes):
             return job
         usual_s, slowest_s = (own_seconds(self.passes[at]) for at in (len(self.passes) // 2, -1))
-        confirming_s = round(CONFIRM_AFTER * usual_s, 1) if wait is Wait.LONG else 0
-        limit_s = max(_suspicious(slowest_s), confirming_s)
+        confirming_s = round(CONFIRM_AFTER * usual_s, 1) if to_confirm else 0
+        limit_s = max(round(SUSPECT_AFTER * slowest_s + MARGIN_S, 1), confirming_s)
         return job.with_overrides(timeout_s=limit_s) if limit_s < job.limits.timeout_s else job
 
     def notes(self) -> list[str]:

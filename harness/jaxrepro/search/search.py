@@ -8,14 +8,13 @@ from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from jaxrepro.errors import JaxreproError
-from jaxrepro.runner.job import Job
-from jaxrepro.runner.record import Record, describe
+from jaxrepro.run.job import Installation, Job
+from jaxrepro.run.record import Record, describe
 from jaxrepro.search import doubts
 from jaxrepro.search.oracles.base import Oracle, Result, passed, records_or_raise
-from jaxrepro.search.patience import Wait
+from jaxrepro.search.stats.passes import passes_needed
 from jaxrepro.search.strategies.base import Reading, Strategy
-from jaxrepro.stats.passes import passes_needed
+from jaxrepro.system.errors import JaxreproError
 
 S = TypeVar("S", bound=Strategy[Any])
 CHANCE_OF_A_NEEDLESS_RESTART = 0.05
@@ -24,7 +23,7 @@ CHANCE_OF_A_NEEDLESS_RESTART = 0.05
 class Wanted(NamedTuple):
     candidate: int
     alone: bool = False
-    wait: Wait = Wait.USUAL  # a run alone always has the long one
+    waits_long: bool = False  # to confirm a hang. A run alone always does
 
 
 class Search(Generic[S]):
@@ -75,16 +74,14 @@ class Search(Generic[S]):
         if (doubted := self._doubted()) and not self.strategy.ask(1, [*pending, *doubted]):
             for index in filter(self._needs_only_time, doubted):
                 if index not in pending:
-                    return Wanted(index, wait=Wait.LONG)
+                    return Wanted(index, waits_long=True)
             return None if pending else self._put_on_trial(doubted[0])
         if (flaky := self._flaky_only_in_company()) is not None:
             return self._put_on_trial(flaky)
         for index in self.strategy.ask(1, pending):
             is_first = index not in pending and not self.results[index]
-            if is_first and self.strategy.may_rest_on(index) and self._company_is_harmless():
-                return Wanted(index, self.is_serial, Wait.LONG)
-            is_short = self.strategy.takes_short_waits
-            return Wanted(index, self.is_serial, Wait.SHORT if is_short else Wait.USUAL)
+            may_decide = is_first and self.strategy.may_rest_on(index)
+            return Wanted(index, self.is_serial, may_decide and self._company_is_harmless())
         return None
 
     @property
@@ -102,6 +99,13 @@ class Search(Generic[S]):
         chosen = (self.results[index] for index in candidates or range(len(self.axis)))
         return [each for found in chosen for each in found if not isinstance(each, JaxreproError)]
 
+    def index_of(self, build: Installation) -> int:
+        return [job.installation for job in self.axis].index(build)
+
+    def job_on(self, build: Installation) -> Job:
+        """Give the job that ran on a build. It may have given up the user's versions."""
+        return self.axis[self.index_of(build)]
+
     def records_or_raise(self) -> list[Record]:
         return records_or_raise([each for found in self.results for each in found])
 
@@ -109,16 +113,6 @@ class Search(Generic[S]):
     def troubles(self) -> list[JaxreproError]:
         """Why candidates could not be run."""
         return [each for found in self.results for each in found if isinstance(each, JaxreproError)]
-
-    @property
-    def followed_failures(self) -> list[Record]:
-        """One run for each form in which the failure that it follows has shown."""
-        return [
-            run
-            for index, runs in self._failing().items()
-            for run in doubts.distinct_failures(runs)
-            if self.oracle.read(index, run) is Reading.BAD
-        ]
 
     def go_serial(self) -> None:
         """Forget the runs that are open to doubt, and make no more."""
@@ -151,7 +145,10 @@ class Search(Generic[S]):
         return list(filter(self._unconfirmed, self.strategy.rests_on())) if is_wary else []
 
     def _unconfirmed(self, candidate: int) -> Record | None:
-        """A failure that is only stepped around may be confirmed on any candidate."""
+        """Give a failure of the candidate that still needs confirming.
+
+        A failure that is only stepped around may be confirmed on any candidate.
+        """
         own, everyone = self.records(candidate), self._all_seen()
         for run in doubts.distinct_failures(own):
             is_stepped_around = self.oracle.read(candidate, run) is Reading.OTHER
@@ -167,7 +164,12 @@ class Search(Generic[S]):
 
     def _company_is_harmless(self) -> bool:
         everyone = self._all_seen()
-        return any(doubts.company_is_no_cause(run, everyone) for run in self.followed_failures)
+        return any(
+            self.oracle.read(index, run) is Reading.BAD
+            and doubts.company_is_no_cause(run, everyone)
+            for index, runs in self._failing().items()
+            for run in doubts.distinct_failures(runs)
+        )
 
     def _failing(self) -> dict[int, list[Record]]:
         records = enumerate(map(self.records, range(len(self.axis))))

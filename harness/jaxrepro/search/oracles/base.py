@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Generic
 
-from jaxrepro.endings import Outcome
-from jaxrepro.errors import JaxreproError
-from jaxrepro.runner.record import Record, describe
+from jaxrepro.programs.endings import Outcome
+from jaxrepro.run.record import Record, describe
 from jaxrepro.search.strategies.base import R
+from jaxrepro.system.errors import JaxreproError
 
 Result = Record | JaxreproError  # a run, or why there was none
 
@@ -21,7 +21,7 @@ def passed(result: Result) -> Record | None:
 
 
 def records_or_raise(results: Sequence[Result]) -> list[Record]:
-    """Raises the first reason why there was no run."""
+    """Give the runs, or raise the first reason why there was none."""
     for trouble in (each for each in results if isinstance(each, JaxreproError)):
         raise trouble
     return [each for each in results if not isinstance(each, JaxreproError)]
@@ -36,7 +36,7 @@ class Oracle(ABC, Generic[R]):
         return False
 
     def describe(self, result: Result) -> str:
-        """A few words on what it saw."""
+        """Say in a few words what the run showed."""
         if isinstance(result, JaxreproError):
             return "cannot be installed"
         reason = result["outcome"] is Outcome.SKIP and result["message"].partition("\n")[0][:80]

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from jaxrepro.endings import Outcome
-from jaxrepro.errors import JaxreproError, UsageError
-from jaxrepro.runner.record import Record
+from jaxrepro.programs.endings import Outcome
+from jaxrepro.run.record import Record
+from jaxrepro.run.verdict.outcome import Verdict
+from jaxrepro.run.verdict.signature import Failure, failure_of
 from jaxrepro.search.oracles.base import Oracle, Result
 from jaxrepro.search.strategies.base import Reading
-from jaxrepro.verdict.outcome import Verdict
-from jaxrepro.verdict.signature import Failure, failure_of
+from jaxrepro.system.errors import JaxreproError, UsageError
 
 _GRAVITY = {Outcome.HANG: 3, Outcome.CRASH: 3, Outcome.FAIL: 2, Outcome.ERROR: 1}
 _SYNTAX_ERRORS = ("SyntaxError", "IndentationError", "TabError")
@@ -49,7 +49,7 @@ class GravestFailure(ThisFailure):
     unseen: list[int] = field(default_factory=list)  # the candidates, in the order to try them
 
     def wants(self) -> list[int]:
-        """An exception is often a missing API, with the real failure elsewhere in the range."""
+        """Ask for all candidates while it follows an exception, which is often a missing API."""
         is_mere_exception = self.rank[:2] == (_GRAVITY[Outcome.ERROR], False) and not self.picked
         return self.unseen if is_mere_exception else []
 

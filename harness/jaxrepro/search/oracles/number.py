@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from jaxrepro.errors import Trouble, UsageError
-from jaxrepro.runner.record import Record, values_of
+from jaxrepro.run.record import Record, values_of
 from jaxrepro.search.oracles.base import Oracle, Result, passed
 from jaxrepro.search.strategies.base import Reading
+from jaxrepro.system.errors import Trouble, UsageError
 
 BAD_SAMPLES = 3
 

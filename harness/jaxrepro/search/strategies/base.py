@@ -16,7 +16,6 @@ class Reading(Enum):
 
 class Strategy(ABC, Generic[R]):
     confirms_alone = False  # whether it believes only failures that also show alone
-    takes_short_waits = False  # whether any hang that decides its answer also gets a longer one
 
     @abstractmethod
     def start(self, readings: Sequence[Sequence[R]]) -> None:

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxrepro.search.stats.passes import allowed_risk
+from jaxrepro.search.stats.posterior import Edge, Floats, Posterior
 from jaxrepro.search.strategies.base import Reading, Strategy
-from jaxrepro.stats.posterior import Edge, Floats, Posterior
 
 # Before "it never fails": a short range is gone over again, in case the failure is flaky.
 MIN_RUNS_FOR_NEVER = 20
-# A posterior is right on average over rates. Stopping later keeps it right for each of them.
-CAUTION = 2
+TRUST_IN_THE_USER = 20  # the odds that a build which was given as bad is so
 FAILURES_FOR_A_RATE = 6
 MAX_TRIES_OF_A_SUSPECT = 60
 MAX_FUTURES = 10
@@ -71,6 +71,7 @@ class Belief:
     suspect: int | None = None  # the candidate that the user says is bad
     try_all: bool = False
     hints: Hints = ()
+    is_certain: bool = False  # a bad build fails in every run
 
     def after(self, index: int, reading: Reading) -> "Belief":
         tallies = list(self.tallies)
@@ -84,10 +85,10 @@ class Belief:
     @functools.cached_property
     def posterior(self) -> Posterior | None:
         passes, failures = ([self.tallies[i][side] for i in self.testable] for side in (0, 1))
-        return Posterior(failures, passes) if any(failures) else None
+        return Posterior(failures, passes, is_certain=self.is_certain) if any(failures) else None
 
     def edges(self) -> list[Edge]:
-        """By index among all candidates, so an edge spans the untestable ones inside it."""
+        """List the edges by index among all candidates, so that one can span untestable ones."""
         found = self.posterior.edges(self.confidence) if self.posterior else []
         return [
             replace(edge, before=self.testable[edge.before], after=self.testable[edge.after])
@@ -129,7 +130,9 @@ class Belief:
                 return self._only(end)
         if untried is not None and (self.try_all or not any(t.good for t in self.tallies)):
             return self._only(untried)
-        if 1 - self.posterior.confidence <= (1 - self.confidence) / CAUTION:
+        overrules = self.suspect in self.testable and self.suspect not in self.likeliest_bad()
+        risk = allowed_risk(self.confidence) / (TRUST_IN_THE_USER if overrules else 1)
+        if 1 - self.posterior.confidence <= risk:
             # "It fails everywhere" is said only of what was seen to.
             unseen = (i for i in order if self.tallies[i].testable and not self.tallies[i].bad)
             return self._only(next(unseen, None) if all(self.posterior.likeliest_bad()) else None)
@@ -160,14 +163,14 @@ class Belief:
 
 @functools.lru_cache(maxsize=1024)
 def _shared(belief: Belief) -> Belief:
-    """An equal belief from before, with its sums already done."""
+    """Give an equal belief from before, with its sums already done."""
     return belief
 
 
 class Edges(Strategy[Reading]):
     """Runs in flight may end either way. Each new one is the best over those possible futures."""
 
-    confirms_alone = takes_short_waits = True
+    confirms_alone = True
 
     def __init__(
         self,
@@ -176,8 +179,10 @@ class Edges(Strategy[Reading]):
         try_all: bool = False,
         hints: Hints = (),
         costs: Callable[[], Sequence[float]] = lambda: [1],
+        is_certain: bool = False,
     ) -> None:
-        self._belief, self._costs = Belief((), confidence, suspect, try_all, hints), costs
+        self._belief = Belief((), confidence, suspect, try_all, hints, is_certain)
+        self._costs = costs
 
     def start(self, readings: Sequence[Sequence[Reading]]) -> None:
         self._belief = replace(self._belief, tallies=tuple(map(Tally.of, readings)))
@@ -221,7 +226,7 @@ class Edges(Strategy[Reading]):
         return (candidate, True) in self._belief.hints or any(t.good and not t.bad for t in beside)
 
     def rests_on(self) -> list[int]:
-        """Each edge's bad side, or else the outermost failures; and all that were neither."""
+        """Give each edge's bad side, or else the outermost failures; and all that were neither."""
         tallies = self._belief.tallies
         spans = [range(edge.before, edge.after + 1) for edge in self._belief.edges()]
         failed = [index for index, tally in enumerate(tallies) if tally.runs > tally.good]

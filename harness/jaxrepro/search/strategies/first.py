@@ -33,7 +33,7 @@ class FirstAccepted(Quota[R]):
         return self._judge(index, *self.readings[2 * index : 2 * index + 2])
 
     def result(self) -> list[bool | None]:
-        """None for those that were left undecided."""
+        """Give each candidate's verdict, or None if it was left undecided."""
         return [each if isinstance(each, bool) else None for each in self._verdicts]
 
     def wanted(self) -> list[int]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
+from jaxrepro.search.stats.paired import Estimate, Pairs, estimates
+from jaxrepro.search.stats.stopping import LEAST_DEGREES
 from jaxrepro.search.strategies.quota import Quota
-from jaxrepro.stats.paired import LEAST_DEGREES, Estimate, Pairs, State, estimates
 
-FIRST_PAIRS, MAX_PAIRS = 2, 20
+FIRST_PAIRS = 2
 Numbers = dict[str, float] | None  # of one run by name, or None if it did not pass
 
 
@@ -26,7 +27,10 @@ class UntilSure(Quota[Numbers]):
         self._found = None
 
     def _pairs_of(self, program: int) -> dict[str, Pairs]:
-        """None for a program that has failed: a fast wrong answer is no timing."""
+        """Pair up a program's timings.
+
+        One that has failed has none: a fast wrong answer is no timing.
+        """
         sides = self.readings[2 * program : 2 * program + 2]
         if any(None in side for side in sides) or (count := min(map(len, sides))) < FIRST_PAIRS:
             return {}
@@ -38,7 +42,7 @@ class UntilSure(Quota[Numbers]):
         }
 
     def result(self) -> dict[tuple[int, str], tuple[Pairs, Estimate]]:
-        """By program and by the number's name."""
+        """Give the pairs and the estimate of each number, by program and by the number's name."""
         if self._found is None:
             programs = range(len(self.readings) // 2)
             pairs = {(k, name): each for k in programs for name, each in self._pairs_of(k).items()}
@@ -53,9 +57,7 @@ class UntilSure(Quota[Numbers]):
             (program, name): (0.5 + abs(found.ratio.log_mean) / (found.ratio.log_error or 1e-9))
             / len(pairs.before)
             for (program, name), (pairs, found) in self.result().items()
-            if found.state is State.IN_DOUBT
-            and len(pairs.before) < MAX_PAIRS
-            and (has_time or found.ratio.degrees < LEAST_DEGREES)
+            if found.wants_more and (has_time or found.ratio.degrees < LEAST_DEGREES)
         }
         return max(promise, key=promise.__getitem__)[0] if promise else None
 

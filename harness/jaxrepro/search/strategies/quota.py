@@ -31,7 +31,7 @@ class Quota(Strategy[R]):
         return [index for _, index in sorted(missing, key=self._priority)[:count]]
 
     def _priority(self, run: tuple[int, int]) -> tuple[int, int]:
-        """Of a candidate's run of this number. Lower goes first."""
+        """Rank a candidate's run of this number. Lower goes first."""
         return run
 
     def sitting_of(self, candidate: int) -> list[int]:
@@ -71,7 +71,7 @@ class Confirm(Quota[Reading]):
         self._passes_needed = passes_needed
 
     def result(self) -> list[Reading | None]:
-        """None for a candidate that is not decided yet."""
+        """Give each candidate's reading, or None if it is not decided yet."""
         return [
             next(
                 (reading for reading in readings if reading is not Reading.GOOD),

@@ -37,7 +37,7 @@ def smallest_set(
     turn_of: Callable[[frozenset[str]], Turn],
     likely: Sequence[int] = (),
 ) -> frozenset[str]:
-    """A set that turns it, and from which no change can be dropped. All of `order` must turn it.
+    """Find changes that turn it, and of which none can be dropped. All of `order` must turn it.
 
     It halves for the last change that is needed, keeps that, and looks for the next one before it.
     The first so many changes are tried first, for each count in `likely`.
@@ -58,11 +58,13 @@ def smallest_set(
     return found
 
 
-def place_of_turn(count: int, turn_of: Callable[[int], Turn]) -> tuple[int, int]:
+def place_of_turn(
+    count: int, turn_of: Callable[[int], Turn], likely: Sequence[int] = ()
+) -> tuple[int, int]:
     """The last place before it and the first after. Nothing is known of any place between them."""
     places = list(range(count))
     while len(places) > 2:
-        middle = len(places) // 2
+        middle = next((places.index(p) for p in likely if p in places[1:-1]), len(places) // 2)
         turn = turn_of(places[middle])
         if turn is Turn.UNKNOWN:
             del places[middle]

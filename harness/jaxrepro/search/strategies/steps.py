@@ -11,13 +11,13 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from jaxrepro.search.stats.ratios import SMALLEST_RATIO, Ratio
+from jaxrepro.search.stats.stopping import MAX_PAIRS, MIN_PAIRS, State, StoppingRule
 from jaxrepro.search.strategies.base import Strategy
 from jaxrepro.search.strategies.edges import coarse_to_fine
-from jaxrepro.stats.ratios import SMALLEST_RATIO, Ratio
 
 PLAIN_RATIO = 3.0  # with a change this large in hand, the rest need not all be measured
 COARSE_SCAN = 9
-MIN_PAIRS, MAX_PAIRS = 4, 16  # one fewer will do for a plain change
 LOOKS = 10  # the test is repeated after each pair, and on several candidates
 FLOOR_SHARE = 0.01
 
@@ -105,7 +105,7 @@ class Steps(Strategy[float | None]):
         return statistics.median_low(self.samples[index])
 
     def overall_ratio(self) -> float | None:
-        """Of the newest build to the oldest, unconfirmed."""
+        """Give the ratio of the newest build to the oldest, unconfirmed."""
         measured = self._measured()
         return self._jump(measured[0], measured[-1]).value if len(measured) > 1 else None
 
@@ -129,7 +129,7 @@ class Steps(Strategy[float | None]):
         return any(step.ratio.is_change(PLAIN_RATIO) for step in self._steps)
 
     def _positive(self, value: float) -> float:
-        """A leak's healthy value is about zero, which has no ratio to anything."""
+        """Raise a value to a floor, since a leak's healthy value is about zero and has no ratio."""
         everything = [each for values in self.samples for each in values]
         if min(everything) > self._floor:
             return value
@@ -174,10 +174,12 @@ class Steps(Strategy[float | None]):
                 continue
             ratio = Ratio.of_pairs(*([self._positive(p[side]) for p in pairs] for side in (0, 1)))
             least = self.least_ratio() if self.threshold.value is None else 1.0
-            if not self._differ(low, high) or not ratio.is_change(math.sqrt(least)):
+            rule = StoppingRule(least, self._sure, MIN_PAIRS + (-1 if is_plain else 1))
+            if not self._differ(low, high):
                 return
-            if ratio.is_change(least, self._sure):
+            if rule.state(ratio, len(pairs)) is State.MOVED:
                 confidence = 1 - (1 - ratio.sureness(least)) * LOOKS
                 levels = self.level(low), self.level(high)
                 self._steps.append(Step(low, high, ratio, confidence, levels))
+            if not rule.wants_more(ratio, len(pairs)):
                 return

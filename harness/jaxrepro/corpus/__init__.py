@@ -1,1 +1,0 @@
-"""What can be run: reproducers, scripts and commands, and the facts that they state."""

@@ -1,0 +1,1 @@
+"""What went wrong, where, since when, and what cures it."""

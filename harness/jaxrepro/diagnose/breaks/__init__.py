@@ -1,0 +1,1 @@
+"""Find every break between two sides, and the newest versions in which the program works."""

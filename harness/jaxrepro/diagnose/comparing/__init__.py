@@ -1,0 +1,1 @@
+"""Run two sides in the ways that show how they differ."""

@@ -1,0 +1,1 @@
+"""Try workarounds, and offer those that end the symptom and keep the results."""

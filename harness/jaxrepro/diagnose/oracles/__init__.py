@@ -1,0 +1,1 @@
+"""Read a run by its results or its costs."""

@@ -1,0 +1,1 @@
+"""Jobs that show a symptom in far less time than the whole program."""

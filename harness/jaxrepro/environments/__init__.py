@@ -1,1 +1,0 @@
-"""The interpreters and packages that jobs run in."""

@@ -1,0 +1,1 @@
+"""What runs: reproducers, timing scripts and the user's programs, and what each states."""

@@ -1,1 +1,0 @@
-"""Showing records to people."""

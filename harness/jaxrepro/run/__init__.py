@@ -1,0 +1,1 @@
+"""A job goes in and a record comes out, for one job or many at once."""

@@ -1,0 +1,1 @@
+"""Run the jobs that are handed in, side by side on this machine."""

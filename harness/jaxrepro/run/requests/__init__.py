@@ -1,0 +1,1 @@
+"""Turn what the user asked for into jobs: which installation, store and executor."""

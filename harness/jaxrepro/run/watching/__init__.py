@@ -1,0 +1,1 @@
+"""Watch a running job from outside, and prove that it is deadlocked."""

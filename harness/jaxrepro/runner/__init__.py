@@ -1,1 +1,0 @@
-"""A job goes in, a run record comes out."""

@@ -1,1 +1,0 @@
-"""Many jobs: planning them, running them side by side, judging the results."""

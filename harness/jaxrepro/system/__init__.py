@@ -1,0 +1,1 @@
+"""Processes, files, the machine and errors. Nothing here knows of a job."""

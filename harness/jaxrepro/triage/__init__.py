@@ -1,1 +1,0 @@
-"""From "it hangs" to a diagnosis, a workaround and a report."""

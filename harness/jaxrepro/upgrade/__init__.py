@@ -1,1 +1,0 @@
-"""It worked on one release and not on another: the symptom, the line, the side and the cure."""

@@ -1,0 +1,1 @@
+"""`make gpu-check`, and the two programs that it runs."""
