@@ -42,7 +42,7 @@ def test_resume_finishes_the_killed_sweep_and_not_an_earlier_one(jaxrepro):
 
 def test_resume_reuses_only_the_same_experiment(jaxrepro):
     source = "import time; time.sleep(1.5)"
-    assert jaxrepro.run(source, "--timeout", 0.5)["outcome"] == "hang"
+    assert jaxrepro.run(source, "--timeout", 0.5)["timed_out"]
     assert not jaxrepro.run(source, "--resume")["reused"]
     assert jaxrepro.run(source, "--resume")["reused"]
     assert not jaxrepro.run(source, "--resume", "--env", "A=1")["reused"]

@@ -95,6 +95,7 @@ class Record(TypedDict):
     parcel: NotRequired[str]  # a hash of the files that its worker was sent, if it read no others
     tests: NotRequired[list[str]]  # pytest's, that hung, crashed or failed
     stuck_at: NotRequired[Frame]  # the user's line at which a hang stands still
+    timed_out: NotRequired[bool]  # of a hang: whether only our timeout made it one
     advancing: NotRequired[bool]  # it still was, when the timeout ended it
     undone: NotRequired[list[str]]  # the variables and options that the script set otherwise
     sweep: NotRequired[str]
@@ -131,7 +132,8 @@ def own_seconds(record: Record) -> float:
 
 def timed_out(record: Record) -> bool:
     """Whether only a time limit made it a hang."""
-    return record["outcome"] is Outcome.HANG and record["wall_s"] >= record["timeout_s"]
+    lasted = record["wall_s"] >= record["timeout_s"]  # all that older records have to go by
+    return record["outcome"] is Outcome.HANG and record.get("timed_out", lasted)
 
 
 def had_less_than(record: Record, timeout_s: float) -> bool:

@@ -268,6 +268,8 @@ def _judged(
         record["undone"] = undone
     if line := stuck_line(verdict, stacks):
         record["stuck_at"] = line
+    if verdict.outcome == Outcome.HANG:
+        record["timed_out"] = remains.watched.stopped_for == "timeout"
     if remains.watched.was_advancing:
         record["advancing"] = True
     if tests.names:
