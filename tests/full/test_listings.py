@@ -12,6 +12,7 @@ from uv import find_uv_bin
 from jaxrepro.envs.inventory import applies
 from jaxrepro.envs.projects.lock_files import read_listing
 from jaxrepro.envs.projects.pinning import pinned_build
+from jaxrepro.envs.projects.project_files import read_project
 from jaxrepro.programs.requirements import name_of
 from jaxrepro.system.errors import UsageError
 from wheelhouse import OURS, pins_of, write_wheel
@@ -111,6 +112,9 @@ def test_a_bare_url_is_asked_for_its_name(tmp_path):
     build = pinned_build(path, read_listing(path), [], "", said.append)
     assert build.sources[f"{OURS}bare"].startswith(f"git+{repository.as_uri()}@")
     assert "gone (a URL that gives no package)" in said[0]
+    path.rename(tmp_path / "requirements.txt")
+    carried = read_project(tmp_path, said.append).requirements
+    assert any(each.startswith(f"{OURS}bare @ git+{repository.as_uri()}") for each in carried)
 
 
 def test_the_locks_that_uv_writes_stand_alone_under_any_name(tmp_path):

@@ -13,7 +13,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from jaxrepro.envs.build import MANIFEST, build, folder_size, open_built
+from jaxrepro.envs.build import (
+    MANIFEST,
+    build,
+    compile_the_rest,
+    folder_size,
+    lacks_bytecode,
+    open_built,
+)
 from jaxrepro.envs.environment import Environment
 from jaxrepro.envs.spec import EnvSpec
 from jaxrepro.programs.accelerators import is_vendors_library
@@ -77,18 +84,39 @@ def lease(
     spec: EnvSpec,
     stop: threading.Event | None = None,
     on_build: Callable[[EnvSpec], None] = lambda spec: None,
+    *,
+    timed: bool = True,
 ) -> Iterator[Environment]:
-    """The environment, built if need be, and safe from eviction until the block ends."""
+    """The environment, built if need be, and safe from eviction until the block ends.
+
+    It is ready sooner if it is not to be `timed`, and its first imports are then slower.
+    """
     folder = _folder(spec.name)
     with lock(_use_lock(spec.name), shared=True, stop=stop):
-        environment = open_built(folder) or _build_once(spec, stop, on_build)
+        environment = open_built(folder) or _build_once(spec, stop, on_build, timed)
+        if timed and lacks_bytecode(folder):
+            _compile_once(spec.name, stop)
         with suppress(OSError):
             os.utime(folder / MANIFEST)
         yield environment
 
 
+def _forget_bytecode(name: str) -> None:
+    """Remove what runs have compiled of an environment for themselves."""
+    folder = _folder(name).absolute()
+    shutil.rmtree(paths.bytecode_dir() / folder.relative_to(folder.anchor), ignore_errors=True)
+
+
+def _compile_once(name: str, stop: threading.Event | None) -> None:
+    with lock(_use_lock(name).with_suffix(".build"), stop=stop):
+        if lacks_bytecode(_folder(name)):
+            with claim_cores(alone=False, stop=stop):
+                compile_the_rest(_folder(name), stop)
+            _forget_bytecode(name)
+
+
 def _build_once(
-    spec: EnvSpec, stop: threading.Event | None, on_build: Callable[[EnvSpec], None]
+    spec: EnvSpec, stop: threading.Event | None, on_build: Callable[[EnvSpec], None], timed: bool
 ) -> Environment:
     folder, workshop, limit = _folder(spec.name), _workshop(spec.name), size_limit()
     with lock(_use_lock(spec.name).with_suffix(".build"), stop=stop):
@@ -98,7 +126,7 @@ def _build_once(
         with claim_cores(alone=False, stop=stop):
             try:
                 _discard(spec.name)
-                build(spec, workshop, stop, [each.path for each in reversed(cached())])
+                build(spec, workshop, stop, [e.path for e in reversed(cached())], timed=timed)
                 folder.parent.mkdir(exist_ok=True)
                 workshop.rename(folder)
             except OSError as error:
@@ -121,6 +149,7 @@ def _discard(name: str) -> None:
     shutil.rmtree(workshop, ignore_errors=True)
     with suppress(FileNotFoundError):
         _folder(name).rename(workshop)
+    _forget_bytecode(name)
     shutil.rmtree(workshop, ignore_errors=True)
 
 

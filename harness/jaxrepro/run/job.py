@@ -104,6 +104,7 @@ class Job:
     is_cut_down: bool = False  # by `reduce`, which can make a program destructive
     in_empty_folder: bool = False
     is_a_stand_in: bool = False  # for a whole program, so its runs are not stored
+    is_untimed: bool = False  # its verdict cannot depend on how long its imports take
     # On a cluster's worker, these stand in for the folder and the shell of whoever sent the job.
     folder: Path | None = None
     shell: dict[str, str] | None = None
@@ -157,6 +158,11 @@ class Job:
     def is_users(self) -> bool:
         """Whether it may read and write the user's files. Our own scripts do neither."""
         return not self.target.is_ours or self.overrides.is_unvetted
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether all bytecode must be there before it starts. A reproducer keeps none itself."""
+        return self.alone or not self.is_untimed or self.target.is_ours
 
     @property
     def saves_outputs(self) -> bool:

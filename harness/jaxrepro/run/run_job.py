@@ -69,7 +69,8 @@ def run_job(
         with ExitStack() as held:
             environment = job.environment
             if isinstance(environment, EnvSpec):
-                environment = held.enter_context(lease(environment, stop, on_build))
+                built = lease(environment, stop, on_build, timed=job.is_timed)
+                environment = held.enter_context(built)
             probe = probe or Probe()
             if job.target.is_notebook and "ipython" not in environment.packages:
                 spec = spec_for(None, ["ipython"], f"=={environment.python_minor}.*")

@@ -21,6 +21,7 @@ class Break:
     advice: str | None = None  # the package's own words on what to use instead
     mend: Mend | None = None
     behind: Sequence[Mend] = ()  # it showed only once the program had these
+    beside: Sequence[str] = ()  # it showed in libraries that these requirements held back
 
     def is_like(self, other: "Break") -> bool:
         ours, theirs = (

@@ -71,6 +71,17 @@ def _is_from_holding_back(found: Break, held: Sequence[PackageChange]) -> bool:
     return is_anothers and not names.isdisjoint(found.symptom.suspects)
 
 
+def _limits(held: Sequence[PackageChange]) -> list[str]:
+    tightest = {c.package: c for c in held}  # each later one lies nearer to the good side
+    return list(filter(None, map(limit_of, tightest.values())))
+
+
+def _seen_beside(found: Break, held: Sequence[PackageChange]) -> Break:
+    """The bad side's own version of a library that was held back may not have this break."""
+    involved = set(found.symptom.suspects) - {found.change.package}
+    return replace(found, beside=_limits([each for each in held if each.package in involved]))
+
+
 def _working(job: Job, found: Finding, held: Sequence[PackageChange]) -> Working:
     installed = Installed.of(job)
     packages, settings = installed.inventory.packages.values(), installed.settings
@@ -83,12 +94,10 @@ def _working(job: Job, found: Finding, held: Sequence[PackageChange]) -> Working
         for p in packages
         if p.can_be_installed and p.name not in own
     )
-    tightest = {c.package: c for c in held}  # each later one lies nearer to the good side
-    limits = list(filter(None, map(limit_of, tightest.values())))
     return Working(
         found.seen.bad_runs[0],
         pins,
-        limits,
+        _limits(held),
         list(map(Scrubber().without_secrets, places)),
         found.seen.doubts,
     )
@@ -119,7 +128,8 @@ def _holding_back(sides: Sides, breaks: Breaks, locator: Locator) -> Iterator[Br
         more = locator.breaks_of(found) if isinstance(found, Symptom) else []
         if not more or limit_of(more[0].change) in map(limit_of, held):
             break
-        breaks = _with(breaks, [each for each in more if not _is_from_holding_back(each, held)])
+        real = (each for each in more if not _is_from_holding_back(each, held))
+        breaks = _with(breaks, [_seen_beside(each, held) for each in real])
         held.append(more[0].change)
         yield breaks
     yield _noting(
@@ -176,6 +186,7 @@ def find_breaks(breaks: Breaks, answer: Answer, locator: Locator) -> Iterator[Br
     for side, runs in ((sides.good, symptom.seen.good_runs), (sides.bad, symptom.seen.bad_runs)):
         if not sides.driver.records_of(side):
             sides.driver.take_as_run(side, runs)
+    sides = replace(sides, bad=replace(sides.bad, is_untimed=symptom.job.is_untimed))
     for step in (_holding_back, _going_past):
         for breaks in step(sides, breaks, locator):  # noqa: B020
             yield breaks

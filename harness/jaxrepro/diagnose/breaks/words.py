@@ -32,6 +32,8 @@ def _lines_of(number: int, found: Break) -> Iterator[str]:
     if found.behind:
         names = " and ".join(each.path for each in found.behind)
         yield f"    Seen by following the advice on {names}."
+    if found.beside:
+        yield f"    Seen with {' and '.join(found.beside)}."
 
 
 def break_lines(breaks: Breaks) -> Iterator[str]:

@@ -8,9 +8,10 @@ from itertools import chain
 from jaxrepro.diagnose.packages.copies import copies_of
 from jaxrepro.diagnose.packages.culprit import Culprits, PackageChange, side_after
 from jaxrepro.diagnose.packages.mixtures import PYTHON, Mixtures
-from jaxrepro.diagnose.packages.versions import neighbouring_versions, old_side_with
+from jaxrepro.diagnose.packages.versions import neighbouring_versions, old_side_with, with_version
 from jaxrepro.envs.spec import moves_with_jax
 from jaxrepro.run.record import Record
+from jaxrepro.run.verdict.missing_api import version_stated
 from jaxrepro.search.strategies.base import Reading
 from jaxrepro.search.strategies.smallest import Turn, smallest_set
 from jaxrepro.search.tester import Tester
@@ -116,29 +117,42 @@ def _guilty(tester: Tester, mixtures: Mixtures, found: frozenset[str]) -> set[st
     return guilty
 
 
-def _jax_on_its_own(tester: Tester, mixtures: Mixtures) -> PackageChange | None:
-    """The newest jax may tie others to it. Look for an earlier step at which it moves alone."""
-    build_of = functools.cache(functools.partial(old_side_with, mixtures, "jax"))
+def _on_its_own(
+    tester: Tester, mixtures: Mixtures, name: str, likely: str | None
+) -> PackageChange | None:
+    """A package's newest version may tie others to it. Look for a step at which it moves alone."""
+    build_of = functools.cache(functools.partial(old_side_with, mixtures, name))
     try:
         found = neighbouring_versions(
-            tester, mixtures, frozenset(["jax"]), "jax", (), build_of=build_of
+            tester, mixtures, frozenset([name]), name, (), likely=likely, build_of=build_of
         )
+        if found.stopped_by:
+            raise found.stopped_by
+        assert found.builds and found.before
+        old, new = found.builds
+        if _others_moved(found) and name != "jax":
+            # The version before it may well run beside what the new one needs.
+            old = with_version(mixtures, new, name, found.before)
     except CannotInstall:
         return None
-    assert found.builds
-    old, new = found.builds
-    others = {name for name, _ in old.pins.items() ^ new.pins.items() if not moves_with_jax(name)}
-    if found.stopped_by:
-        raise found.stopped_by
-    turns = [mixtures.turn_of(tester, build) for build in found.builds]
-    is_alone = not others and old.exact_python == new.exact_python
-    return found if is_alone and turns == [Turn.BEFORE, Turn.AFTER] else None
+    found = replace(found, builds=(old, new))
+    turns = [mixtures.turn_of(tester, build) for build in (old, new)]
+    return found if not _others_moved(found) and turns == [Turn.BEFORE, Turn.AFTER] else None
+
+
+def _others_moved(change: PackageChange) -> set[str]:
+    """Name the other packages that differ between the two builds that show a change."""
+    assert change.builds
+    old, new = change.builds
+    names = {name for name, _ in old.pins.items() ^ new.pins.items()}
+    names |= {PYTHON} if old.exact_python != new.exact_python else set()
+    return {n for n in names - {change.package} if not (change.is_jax and moves_with_jax(n))}
 
 
 def find_culprits(
     tester: Tester,
     given: Mixtures,
-    runs: Iterable[Record],
+    runs: Sequence[Record],
     suspects: Sequence[str] = (),
     *,
     between_releases: bool = False,
@@ -149,6 +163,7 @@ def find_culprits(
     `suspects` are tried first, and then jax.
     """
     answer, imported = Culprits(), imported_packages(given, runs)
+    messages = "\n".join(run["message"] for run in runs)
     try:
         if (mixtures := _with_known_ends(tester, given, imported, answer.notes)) is None:
             return answer
@@ -163,27 +178,35 @@ def find_culprits(
         )
         return answer
     guilty = _guilty(tester, mixtures, found)
-    likeliest = [name for name in (*providers(mixtures, suspects), "jax") if name in found][:1]
-    if not guilty and likeliest == ["jax"] and (of_jax := _jax_on_its_own(tester, mixtures)):
-        return replace(answer, changes=[of_jax])
+    likeliest = [name for name in (*providers(mixtures, suspects), "jax") if name in found]
+    for name in [] if guilty else likeliest[:1]:
+        if alone := _on_its_own(tester, mixtures, name, version_stated(name, messages)):
+            return replace(answer, changes=[alone])
     if not guilty:
         answer.notes.append(
             f"The cause is among these, which could not be tested apart: {_named(mixtures, found)}."
         )
         return answer
-    if along := found - guilty:
-        answer.notes.append(
-            f"These had to move too, and were not tested apart: {_named(mixtures, along)}."
-        )
+    along = found - guilty
     for name in sorted(guilty):
         if not moves_with_jax(name) or name == min(filter(moves_with_jax, guilty), key=len):
             partners = found - mixtures.ties.without(found, name) - {name}
             searches = not (between_releases and name == "jax")
             answer.changes.append(
                 neighbouring_versions(
-                    tester, mixtures, found, name, along | partners, searches=searches
+                    tester,
+                    mixtures,
+                    found,
+                    name,
+                    along | partners,
+                    searches=searches,
+                    likely=version_stated(name, messages),
                 )
             )
             if answer.changes[-1].stopped_by:
                 break
+    if moved := along.intersection(chain(*map(_others_moved, answer.changes))):
+        answer.notes.append(
+            f"These had to move too, and were not tested apart: {_named(mixtures, moved)}."
+        )
     return answer

@@ -54,7 +54,7 @@ class Installed:
             )
         build = job.installation
         assert isinstance(build, Build)
-        with lease(given) as environment:
+        with lease(given, timed=job.is_timed) as environment:
             label = build.label if build.exact_python else f"the packages of {build.label}"
             return cls(
                 label, Inventory.of(environment), json.loads(given.uv_table or "{}"), False, job

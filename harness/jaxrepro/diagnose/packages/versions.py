@@ -17,7 +17,7 @@ from jaxrepro.envs.releases.spec import find_release
 from jaxrepro.envs.releases.table import Build, load_table
 from jaxrepro.envs.spec import moves_with_jax
 from jaxrepro.programs.accelerators import PLUGIN, accelerator_among, is_vendors_library
-from jaxrepro.programs.requirements import name_of
+from jaxrepro.programs.requirements import name_of, version_in
 from jaxrepro.search.driver import OutOfBudget
 from jaxrepro.search.strategies.smallest import Turn, place_of_turn
 from jaxrepro.search.tester import Tester
@@ -44,16 +44,24 @@ def _versions_between(
 
 
 def build_with(
-    mixtures: Mixtures, moved: frozenset[str], name: str, version: str, free: Collection[str]
+    mixtures: Mixtures,
+    moved: frozenset[str],
+    name: str,
+    version: str,
+    free: Collection[str],
+    jax: str | None = None,
 ) -> Build:
-    """The mixture with another version of one package. Only those `free` may move for it."""
+    """The mixture with another version of one package, and perhaps of `jax`.
+
+    Only those `free` may move for it.
+    """
     mixed = mixtures.inventory(moved)
     pins = {each: package.pin for each, package in mixed.packages.items()}
     chosen = {name: version} if name != PYTHON else {}
     preferred, of_build = [pins[each] for each in free if each in pins], list[str]()
-    if name == "jax":
-        release = find_release(load_table(), version)
-        chosen = dict.fromkeys(filter(moves_with_jax, pins), release.jaxlib) | chosen
+    if jax := version if name == "jax" else jax:
+        release = find_release(load_table(), jax)
+        chosen = dict.fromkeys(filter(moves_with_jax, pins), release.jaxlib) | chosen | {"jax": jax}
         if accelerator := accelerator_among(pins.values()):
             of_build, why_not = choose_build(release, accelerator)
             if not of_build:
@@ -78,6 +86,24 @@ def build_with(
     return exact_build(whole, resolver.python.minor, resolver.settings, label)
 
 
+def _least_jax_for(mixtures: Mixtures, name: str, version: str) -> str | None:
+    """Give the first release that a library accepts, if the old side's is too old for it."""
+    own, resolver = mixtures.old.version_of("jax"), mixtures.resolver(mixtures.old.inventory.python)
+    wanted = f"{name}=={version}", f"jax>={own}"
+    least = version_in(resolver.resolve(wanted, "--resolution", "lowest-direct")["jax"])
+    return least if least != own and least in releases_by_version() else None
+
+
+def with_version(mixtures: Mixtures, build: Build, name: str, version: str) -> Build:
+    """Give the build with another version of one package, and all others as they are."""
+    pins = {each: Requirement(build.requirement(each)) for each in build.pins}
+    pins[name] = Requirement(f"{name}=={version}")
+    resolver = mixtures.resolver(build.exact_python)
+    label = f"{build.label}, but {name} {version}"
+    pins |= resolver.resolve(map(str, pins.values()))
+    return exact_build(pins, build.exact_python, resolver.settings, label)
+
+
 def old_side_with(mixtures: Mixtures, name: str, version: str | None) -> Build:
     """Give the old side with this version of the package, and only what must move for that."""
     moved, none = mixtures.ties.closed([name]), frozenset[str]()
@@ -90,7 +116,9 @@ def old_side_with(mixtures: Mixtures, name: str, version: str | None) -> Build:
         and (name != "jax" or version in releases_by_version())
     ):
         with contextlib.suppress(CannotInstall):
-            return build_with(mixtures, none, name, version, moved - {name, PYTHON})
+            needs_jax = "jax" in moved and not moves_with_jax(name)
+            jax = _least_jax_for(mixtures, name, version) if needs_jax else None
+            return build_with(mixtures, none, name, version, moved - {name, PYTHON}, jax)
     if version is None or version == mixtures.new.version_of(name):
         return mixtures.build(moved)
     return build_with(mixtures, moved, name, version, moved - {name})

@@ -42,7 +42,7 @@ def import_job(program: Job, name: str) -> Job:
     target = replace(command_target(f"python -c {shlex.quote(code)}"), facts=program.target.facts)
     stated = Config(env=program.stated.env, packages=program.stated.packages)
     job = replace(program, target=target, stated=stated, is_a_stand_in=True, in_empty_folder=True)
-    job = replace(job, alone=False, look_closely=False).with_overrides(
+    job = replace(job, alone=False, look_closely=False, is_untimed=True).with_overrides(
         args=(), options={}, timeout_s=None, collectors=("deprecations",)
     )
     return _with_jax_alone(job, "") if name.partition(".")[0] in ("jax", "jaxlib") else job

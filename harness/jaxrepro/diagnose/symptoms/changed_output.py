@@ -90,7 +90,9 @@ class ChangedOutput(Symptom):
         if (first := self.place.computation) is None or first.rate or self.is_in_float64:
             return None
         focus = {"JAXREPRO_FOCUS": repr(tuple(first.visit)), "JAXREPRO_END_AT_FOCUS": "1"}
-        job = replace(self.sides.bad.observed_by("computations", **focus), is_a_stand_in=True)
+        job = replace(
+            self.sides.bad.observed_by("computations", **focus), is_a_stand_in=True, is_untimed=True
+        )
         found = replace(self, job=job, difference=first, rate=None)
         ((bad, *_),) = self.driver.repeat([job])
         if not is_much_shorter(bad, self.seen.bad_runs[0]):

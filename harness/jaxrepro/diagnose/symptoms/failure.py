@@ -1,6 +1,5 @@
 """The program hangs, crashes, fails a check or raises."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
@@ -33,7 +32,7 @@ from jaxrepro.envs.releases.table import Build
 from jaxrepro.programs.endings import SPINS, Outcome
 from jaxrepro.run.job import Job
 from jaxrepro.run.record import Record, describe
-from jaxrepro.run.verdict.missing_api import Missing, lacking_keyword, lacking_name
+from jaxrepro.run.verdict.missing_api import Missing, lacking_keyword, lacking_name, version_stated
 from jaxrepro.search.driver import Driver
 from jaxrepro.search.oracles.base import passed, records_or_raise
 from jaxrepro.search.oracles.failure import GravestFailure, ThisFailure, failure_in
@@ -140,8 +139,7 @@ class Failing(SeenFailure, Symptom):
 
     @property
     def stated_release(self) -> str | None:
-        said = re.search(r"removed in JAX v?(\d[\d.]*\d)", self.scene.message)
-        return said[1] if said else None
+        return version_stated("jax", self.scene.message)
 
     def search_over(self, builds: Sequence[Build], options: SearchOptions) -> BuildSearch:
         builds = (

@@ -71,9 +71,10 @@ class Symptom(Finding):
         return False
 
     def with_a_stand_in(self) -> Self:
-        """Look for a stand-in, which takes a few short runs."""
+        """Make its search cheap. Looking for a stand-in takes a few short runs."""
         is_worth_it = not (self.stand_in or self.driver.executor.is_remote)
-        return replace(self, stand_in=self.find_a_stand_in()) if is_worth_it else self
+        found = replace(self, stand_in=self.find_a_stand_in()) if is_worth_it else self
+        return replace(found, job=replace(found.job, is_untimed=found.is_certain))
 
     def find_a_stand_in(self) -> StandIn | None:
         return None

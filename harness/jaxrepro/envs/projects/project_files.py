@@ -19,6 +19,7 @@ from jaxrepro.envs.projects.formats.poetry_dependencies import (
 from jaxrepro.envs.projects.formats.requirements_file import read_requirements
 from jaxrepro.envs.projects.listing import Listing
 from jaxrepro.envs.projects.lock_files import read_listing
+from jaxrepro.envs.projects.unnamed_urls import with_urls_named
 from jaxrepro.envs.projects.workspace import (
     pyproject_in,
     tool_table,
@@ -26,8 +27,9 @@ from jaxrepro.envs.projects.workspace import (
     workspace_members,
     workspace_of,
 )
+from jaxrepro.envs.pythons import find_python
 from jaxrepro.envs.releases.table import PINNED_PYTHON
-from jaxrepro.envs.resolve import with_more
+from jaxrepro.envs.resolve import Resolver, with_more
 from jaxrepro.programs.requirements import name_of
 from jaxrepro.programs.targets import Target
 from jaxrepro.programs.uv_table import portable_table
@@ -168,7 +170,9 @@ def _read_files(found: ProjectFiles) -> None:
     _read_pyproject(found, pyproject := pyproject_in(found.root))
     _read_poetry_table(found, tool_table(pyproject, "poetry"))
     if not found.requirements and (file := found.root / "requirements.txt").is_file():
-        found.requirements = _taken_in(found, read_requirements(file))
+        if (listing := read_requirements(file)).unnamed:
+            listing = with_urls_named(listing, Resolver(find_python(""), listing.settings))
+        found.requirements = _taken_in(found, listing)
     top = workspace_of(found.root)
     if top and top != found.root and found.root in workspace_members(top).values():
         _read_uv_table(workspace := ProjectFiles(top), uv_table_in(top))

@@ -55,3 +55,9 @@ def lacking_keyword(message: str) -> tuple[str, str] | None:
     """Give the function and the keyword that it does not take."""
     found = _KEYWORD.search(message)
     return (found[1], found[2]) if found else None
+
+
+def version_stated(package: str, message: str) -> str | None:
+    """Give the last version of a package that a message names, as in "removed in JAX v0.6.0"."""
+    pattern = rf"\b{re.escape(package)} (?:version |v)?(\d+(?:\.\d+)+)"
+    return next(reversed(re.findall(pattern, message, re.IGNORECASE)), None)

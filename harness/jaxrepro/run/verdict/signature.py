@@ -6,7 +6,7 @@ inside jax are left out, since they are renamed from release to release.
 
 import difflib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from jaxrepro.programs.endings import STANDSTILLS, Kind, Outcome
 from jaxrepro.run.verdict.missing_api import Missing, missing_in
@@ -48,6 +48,9 @@ class Failure:
     what: str
     where: str
     said: str
+    # Of an exception from a library: the function that raised it, and the user's lines on the way.
+    raised_in: str = field(default="", compare=False)
+    reached_by: tuple[str, ...] = field(default=(), compare=False)
 
     def __str__(self) -> str:
         return " | ".join(filter(None, (self.what, self.where, self.said)))
@@ -55,6 +58,11 @@ class Failure:
     @property
     def missing(self) -> Missing | None:
         return missing_in(self.said) if self.what.startswith(Outcome.ERROR) else None
+
+    def _is_in_the_place_of(self, other: "Failure") -> bool:
+        """A library may move a check to further in or out of the same call."""
+        is_one_call = self.where in other.reached_by or other.where in self.reached_by
+        return self.where == other.where or (is_one_call and self.raised_in == other.raised_in)
 
     def is_like(self, other: "Failure") -> bool:
         """Whether the two are one bug, allowing for a message that a release has reworded."""
@@ -69,7 +77,7 @@ class Failure:
             return False
         # A crash is in a thread with no Python stack once the computation is asynchronous.
         crash = self.what.startswith("crash")
-        if self.where != other.where and not (crash and "" in (self.where, other.where)):
+        if not (self._is_in_the_place_of(other) or (crash and "" in (self.where, other.where))):
             return False
         if crash and "" in (self.said, other.said):
             return True
@@ -133,9 +141,12 @@ def failure_of(verdict: Verdict, stacks: list[Stack]) -> Failure | None:
         where = next((_line_text(frame) for frame in culprits if frame), "")
     # A failed check prints the wrong values, which vary; its line already says which check.
     said = "" if verdict.outcome == Outcome.FAIL and where else message_shape(verdict.message)
-    return Failure(
-        f"{verdict.outcome}/{verdict.kind}" if verdict.kind else verdict.outcome, where, said
-    )
+    what = f"{verdict.outcome}/{verdict.kind}" if verdict.kind else verdict.outcome
+    frames = next((stack["frames"] for stack in stacks if stack.get("culprit")), [])
+    if verdict.outcome != Outcome.ERROR or not frames or "source" in frames[0]:
+        return Failure(what, where, said)
+    lines = tuple(_line_text(frame) for frame in frames if "source" in frame)
+    return Failure(what, where, said, f"{frames[0]['file']}: {frames[0]['function']}", lines)
 
 
 def signature(verdict: Verdict, stacks: list[Stack]) -> str | None:

@@ -23,7 +23,7 @@ _SCRATCH = os.path.dirname(FOLDER)
 
 
 def _is_mirrored(path: str) -> bool:
-    ours = (_SCRATCH, os.path.dirname(_MIRROR))
+    ours = (_SCRATCH, _MIRROR)
     return str(path).endswith(".pyc") and not os.path.abspath(path).startswith(ours)
 
 
