@@ -175,3 +175,13 @@ def test_a_confirmation_that_another_break_stops_is_not_claimed(triage):
     found, said = triage(body, "--first-break")
     assert [(each["before"], each["after"]) for each in found["culprits"]] == [("2", "3")]
     assert "Another failure keeps the whole program from confirming it" in said
+
+
+def test_a_warning_that_the_bad_side_got_past_is_not_listed(triage):
+    found, _ = triage("""
+        import shapes
+        shapes.V > 4 or shapes.late()
+        assert shapes.V < 2
+        shapes.late()
+    """)
+    assert listed(found) == [("shapes", "2", 3, "run"), ("shapes", None, 4, "warning")]

@@ -58,7 +58,7 @@ def test_one_package_and_its_neighbouring_versions(jaxrepro):
 def test_two_that_fail_only_together_and_one_that_only_moves_along(jaxrepro):
     answer = bisect(jaxrepro, "assert beta.V < 2 or gamma.V < 2", *ENDS, status=0)
     assert culprits(answer) == [("beta", "1", "2"), ("gamma", "1", "2")]
-    assert f"were not tested apart: {OURS}helper 1 to 2" in answer["notes"][0]
+    assert f"may have a part in it: {OURS}helper 1 to 2" in answer["notes"][0]
 
 
 @pytest.mark.usefixtures("files")
@@ -160,3 +160,25 @@ def test_a_file_is_a_side_by_itself_and_for_a_timing(jaxrepro):
     assert jaxrepro("triage", script, *flags, status=0).lines[0]["symptom"] == "fail"
     (line,) = jaxrepro("compare", "old.txt", "new.txt", script, "--measure", "--json").lines
     assert (line["change"], line["after"]) == ("comes", "fail 2/2")
+
+
+TIED = """
+from importlib.metadata import version
+if V < 3 and version("jax") >= "0.6":
+    raise OSError("this jax is too new")
+def build(): assert V < 3
+"""
+
+
+def test_a_library_is_tried_with_the_oldest_jax_that_it_accepts(jaxrepro, tmp_path):
+    start = with_an_empty_jax(tmp_path)[:2]
+    for version, jax in enumerate(("0.4.38", "0.4.38", "0.5.0", "0.6.2"), start=1):
+        write_wheel(tmp_path, "jax", jax, [f"jaxlib=={jax}"], prefix="")
+        write_wheel(tmp_path, "jaxlib", jax, prefix="")
+        write_wheel(tmp_path, "layers", str(version), [f"jax>={jax}"], TIED)
+        pins = f"jax=={jax}", f"jaxlib=={jax}", f"{OURS}layers=={version}"
+        jaxrepro.script("\n".join([*start, *pins]), f"{version}.txt")
+    script = jaxrepro.script("import layers\nlayers.build()")
+    flags = "--good", "1.txt", "--bad", "4.txt", "--json"
+    answer = jaxrepro("bisect", script, *flags, status=0).lines[0]
+    assert (culprits(answer), answer["notes"]) == ([("layers", "2", "3")], [])

@@ -1,13 +1,17 @@
 """The cache, against the real package index."""
 
 import socket
+import zipfile
 
 import pytest
 
 from commands import needing
 from conftest import eventually, in_namespace, is_alive
 from jaxrepro.envs.build import folder_size
+from jaxrepro.envs.cache import lease
+from jaxrepro.envs.spec import spec_for
 from jaxrepro.run.watching import procfs
+from wheelhouse import OURS, write_wheel
 
 
 @pytest.fixture
@@ -139,3 +143,18 @@ def test_an_extra_that_asks_for_another_jaxlib_gets_the_releases(jaxrepro):
     flags = ("--with", "jax[minimum-jaxlib]", "--jax", "0.4.35", "--json")
     (record,) = jaxrepro("run", jaxrepro.script("pass"), *flags, status=0).lines
     assert record["packages"]["jaxlib"] == "0.4.35"
+
+
+def test_bytecode_can_wait_for_a_run_that_is_timed(tmp_path, monkeypatch):
+    monkeypatch.setenv("JAXREPRO_CACHE", str(tmp_path / "cache"))
+    write_wheel(tmp_path, "library", "1")
+    with zipfile.ZipFile(tmp_path / "jaxrepro_test_library-1-py3-none-any.whl", "a") as wheel:
+        wheel.writestr("scipy/part.py", "")
+    spec = spec_for(None, [f"{OURS}library @ {wheel.filename}"])
+
+    def compiled(**how):
+        with lease(spec, **how) as built:
+            return {file.name.partition(".")[0] for file in built.prefix.rglob("*.pyc")}
+
+    assert {"library", "part"} & compiled(timed=False) == {"library"}
+    assert {"library", "part"} <= compiled()

@@ -10,10 +10,11 @@ from packaging.requirements import Requirement
 from uv import find_uv_bin
 
 from jaxrepro.envs.inventory import applies
+from jaxrepro.envs.projects.carry import Packing
 from jaxrepro.envs.projects.lock_files import read_listing
 from jaxrepro.envs.projects.pinning import pinned_build
-from jaxrepro.envs.projects.project_files import read_project
 from jaxrepro.programs.requirements import name_of
+from jaxrepro.programs.targets import find_target
 from jaxrepro.system.errors import UsageError
 from wheelhouse import OURS, pins_of, write_wheel
 
@@ -112,8 +113,9 @@ def test_a_bare_url_is_asked_for_its_name(tmp_path):
     build = pinned_build(path, read_listing(path), [], "", said.append)
     assert build.sources[f"{OURS}bare"].startswith(f"git+{repository.as_uri()}@")
     assert "gone (a URL that gives no package)" in said[0]
-    path.rename(tmp_path / "requirements.txt")
-    carried = read_project(tmp_path, said.append).requirements
+    (tmp_path / "requirements.txt").write_text(lines[1])
+    (script := tmp_path / "train.py").write_text("import jaxrepro_test_bare")
+    carried = Packing(find_target(str(script)), say=said.append).from_project().requirements
     assert any(each.startswith(f"{OURS}bare @ git+{repository.as_uri()}") for each in carried)
 
 

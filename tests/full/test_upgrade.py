@@ -40,6 +40,8 @@ def test_other_random_numbers_are_intended(jaxrepro):
     assert found["workarounds"][0].startswith(
         'jax.config.update("jax_threefry_partitionable", False)'
     )
+    assert found["not_tried"]
+    assert not found["undone"]
 
 
 @pytest.mark.parametrize(("folder", "status"), [("site-packages", "no_change"), ("mine", "found")])

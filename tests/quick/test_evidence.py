@@ -7,7 +7,10 @@ from scripts.bench.simulated import FILES, Ending, triaged
 
 from jaxrepro.programs.endings import Outcome
 from jaxrepro.run.raised_in_jax import jax_frames_of
-from jaxrepro.run.verdict.missing_api import lacking_name
+from jaxrepro.run.record import timed_out
+from jaxrepro.run.verdict.missing_api import lacking_name, version_stated
+from jaxrepro.run.verdict.outcome import Verdict
+from jaxrepro.run.verdict.signature import failure_of
 from jaxrepro.search.strategies.smallest import Turn, place_of_turn
 
 NO_KEYWORD = Ending(Outcome.ERROR, "TypeError", "fit() got an unexpected keyword argument 'rate'")
@@ -94,3 +97,36 @@ def test_the_innermost_library_is_tried_first():
     case = triaged(program, **FILES, workarounds=False)
     assert [each.package for each in case.releases.culprits] == ["library9"]
     assert len({run.job.environment.name for run in runs}) == 3
+
+
+@pytest.mark.parametrize(
+    ("package", "message", "version"),
+    [
+        ("jax", "It was deprecated in JAX v0.4.25 and removed in JAX v0.6.0.", "0.6.0"),
+        ("flax", "This is an error starting from Flax version 0.12.0.", "0.12.0"),
+        ("jax", "This needs jaxlib 0.5.0, or ajax 1.2.", None),
+    ],
+)
+def test_the_version_that_a_message_names(package, message, version):
+    assert version_stated(package, message) == version
+
+
+def test_a_check_that_a_library_moves_within_one_call_is_one_failure():
+    def failure(function, *lines):
+        own = [{"file": "own.py", "line": 1, "function": "f", "source": each} for each in lines]
+        frames = [{"file": "library/core.py", "line": 1, "function": function}, *own]
+        stack = {"process": 0, "thread": "main", "frames": frames, "culprit": True}
+        return failure_of(Verdict(Outcome.ERROR, "ValueError", "no lists"), [stack])
+
+    outer, inner = failure("check", "Model()"), failure("check", "self.layers = []", "Model()")
+    assert outer.is_like(inner)
+    assert inner.is_like(outer)
+    assert not inner.is_like(failure("other", "Model()"))
+    assert not inner.is_like(failure("check", "self.heads = []", "Model()"))
+
+
+def test_a_timeout_is_known_as_one_whatever_the_clock_says():
+    hang = {"outcome": Outcome.HANG, "wall_s": 0.49, "timeout_s": 0.5}
+    assert timed_out(hang | {"timed_out": True})
+    assert not timed_out(hang | {"timed_out": False, "wall_s": 0.6})
+    assert [timed_out(hang), timed_out(hang | {"wall_s": 0.5})] == [False, True]

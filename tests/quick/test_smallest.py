@@ -63,3 +63,15 @@ def test_a_constraint_stays_on_the_good_side():
         ("six", None, "1.16.0", "broke"): None,
     }
     assert {facts: PackageChange(*facts).constraint for facts in cases} == cases
+
+
+@given(st.integers(1, 10), st.integers(11, 60), st.booleans())
+def test_a_long_stretch_that_cannot_be_tested_is_not_walked(first, untestable_from, thorough):
+    asked = []
+
+    def turn_of(place):
+        asked.append(place)
+        return list(Turn)[(place >= first) + (place >= untestable_from)]
+
+    assert place_of_turn(64, turn_of, thorough=thorough) == (first - 1, first)
+    assert len(asked) <= 6

@@ -76,24 +76,32 @@ def find_cures(
     checked: dict[str, Trial] = {}
     stopped_by = None
 
+    def unchecked() -> list[Trial]:
+        return [trial for trial in _to_check(search) if trial.workaround.name not in checked]
+
+    def is_enough(trials: Iterable[Trial]) -> bool:
+        """A switched default explains the symptom, so no other cure would be of use."""
+        return search.is_finished or Cures(symptom, list(trials)).intended is not None
+
     def has_cures_to_check() -> bool:
-        return search.is_finished and bool(_to_check(search))
+        return bool(found := unchecked()) and is_enough(found)
 
     try:
-        symptom.driver.run(*beside, *search.searches, until=has_cures_to_check)
-        for trial in _to_check(search):
-            checked[trial.workaround.name] = CureCheck(sides, other)(trial)
+        while True:
+            symptom.driver.run(*beside, *search.searches, until=has_cures_to_check)
+            for trial in unchecked():
+                checked[trial.workaround.name] = CureCheck(sides, other)(trial)
+            if is_enough(checked.values()):
+                break
     except STOPS as why:
         stopped_by = why
     late = {
         trial.workaround.name: replace(
             trial, result="not tried", detail="its results were not compared"
         )
-        for trial in _to_check(search)
-        if trial.workaround.name not in checked
+        for trial in unchecked()
     }
     trials = [(late | checked).get(trial.workaround.name, trial) for trial in search.trials()]
     notes += [note for each in search.searches for note in each.notes]
-    return Cures(
-        search.symptom, [*trials, *ruled_out], notes, stopped_by, search.is_finished and not late
-    )
+    is_finished = is_enough(checked.values()) and not late
+    return Cures(search.symptom, [*trials, *ruled_out], notes, stopped_by, is_finished)

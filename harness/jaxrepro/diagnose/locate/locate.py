@@ -82,7 +82,10 @@ def locate_among(symptom: Symptom, builds: Sequence[Build], options: SearchOptio
         steps = _over_builds_cheaply(symptom, stand_in, planned, options)
         with contextlib.suppress(_Disagrees):
             return _last_of(steps, lambda: planned.answer("unfinished"))
-    symptom = replace(symptom, stand_in=None)
+    try:
+        symptom = symptom.without_its_stand_in()
+    except STOPS as why:
+        return replace(symptom.named_in(Answer("unfinished", [])), stopped_by=why)
     answer = locate(symptom, plan_search(symptom, builds, options), options)
     return replace(answer, notes=[*answer.notes, *([disagreed(stand_in)] if stand_in else [])])
 

@@ -78,7 +78,7 @@ def between_environments(symptom: Symptom, sides: Sides, confidence: float) -> A
     replay = stand_in.replay if stand_in and found else None
     if found is None:
         runs = *symptom.seen.good_runs, *symptom.seen.bad_runs
-        tester = replace(symptom, stand_in=None).tester(confidence)
+        tester = symptom.without_its_stand_in().tester(confidence)
         found = find_culprits(tester, mixtures, runs, symptom.suspects)
         found.notes += [disagreed(stand_in)] if stand_in else []
     cut_short = [each for each in found.changes if each.stopped_by]

@@ -26,6 +26,7 @@ class PackageChange:
     builds: tuple[Build, Build] | None = None  # the two environments that show it
     dropped_by: str | None = None  # of one that is gone: the package that required it, and how new
     stopped_by: BaseException | None = None  # one of STOPS, if it ended the search of its versions
+    has_untried: bool = False  # in its gap
 
     @property
     def is_jax(self) -> bool:

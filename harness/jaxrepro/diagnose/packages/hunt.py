@@ -6,9 +6,10 @@ from dataclasses import replace
 from itertools import chain
 
 from jaxrepro.diagnose.packages.copies import copies_of
-from jaxrepro.diagnose.packages.culprit import Culprits, PackageChange, side_after
+from jaxrepro.diagnose.packages.culprit import Culprits, side_after
 from jaxrepro.diagnose.packages.mixtures import PYTHON, Mixtures
-from jaxrepro.diagnose.packages.versions import neighbouring_versions, old_side_with, with_version
+from jaxrepro.diagnose.packages.on_its_own import on_its_own
+from jaxrepro.diagnose.packages.versions import neighbouring_versions
 from jaxrepro.envs.spec import moves_with_jax
 from jaxrepro.run.record import Record
 from jaxrepro.run.verdict.missing_api import version_stated
@@ -117,38 +118,6 @@ def _guilty(tester: Tester, mixtures: Mixtures, found: frozenset[str]) -> set[st
     return guilty
 
 
-def _on_its_own(
-    tester: Tester, mixtures: Mixtures, name: str, likely: str | None
-) -> PackageChange | None:
-    """A package's newest version may tie others to it. Look for a step at which it moves alone."""
-    build_of = functools.cache(functools.partial(old_side_with, mixtures, name))
-    try:
-        found = neighbouring_versions(
-            tester, mixtures, frozenset([name]), name, (), likely=likely, build_of=build_of
-        )
-        if found.stopped_by:
-            raise found.stopped_by
-        assert found.builds and found.before
-        old, new = found.builds
-        if _others_moved(found) and name != "jax":
-            # The version before it may well run beside what the new one needs.
-            old = with_version(mixtures, new, name, found.before)
-    except CannotInstall:
-        return None
-    found = replace(found, builds=(old, new))
-    turns = [mixtures.turn_of(tester, build) for build in (old, new)]
-    return found if not _others_moved(found) and turns == [Turn.BEFORE, Turn.AFTER] else None
-
-
-def _others_moved(change: PackageChange) -> set[str]:
-    """Name the other packages that differ between the two builds that show a change."""
-    assert change.builds
-    old, new = change.builds
-    names = {name for name, _ in old.pins.items() ^ new.pins.items()}
-    names |= {PYTHON} if old.exact_python != new.exact_python else set()
-    return {n for n in names - {change.package} if not (change.is_jax and moves_with_jax(n))}
-
-
 def find_culprits(
     tester: Tester,
     given: Mixtures,
@@ -167,6 +136,16 @@ def find_culprits(
     try:
         if (mixtures := _with_known_ends(tester, given, imported, answer.notes)) is None:
             return answer
+        involved = providers(mixtures, suspects)
+        step_of = functools.cache(
+            lambda name: on_its_own(tester, mixtures, name, involved, messages)
+        )
+        likeliest = [n for n in (*involved, "jax") if n in mixtures.changed]
+        # If the others cannot run beside its newest version, most mixtures would fail likewise.
+        for name in likeliest[:1]:
+            moved = mixtures.build(mixtures.ties.closed([name]))
+            if mixtures.turn_of(tester, moved) is Turn.UNKNOWN and (alone := step_of(name)):
+                return replace(answer, changes=[alone])
         found = _smallest(tester, mixtures, imported, suspects)
     except CannotInstall as trouble:
         answer.notes.append(f"No mixture of the two can be made. {trouble.cause}")
@@ -178,16 +157,18 @@ def find_culprits(
         )
         return answer
     guilty = _guilty(tester, mixtures, found)
-    likeliest = [name for name in (*providers(mixtures, suspects), "jax") if name in found]
-    for name in [] if guilty else likeliest[:1]:
-        if alone := _on_its_own(tester, mixtures, name, version_stated(name, messages)):
+    for name in [] if guilty else [name for name in likeliest if name in found][:1]:
+        if alone := step_of(name):
             return replace(answer, changes=[alone])
     if not guilty:
         answer.notes.append(
             f"The cause is among these, which could not be tested apart: {_named(mixtures, found)}."
         )
         return answer
-    along = found - guilty
+    if along := found - guilty:
+        answer.notes.append(
+            f"These had to move too, and may have a part in it: {_named(mixtures, along)}."
+        )
     for name in sorted(guilty):
         if not moves_with_jax(name) or name == min(filter(moves_with_jax, guilty), key=len):
             partners = found - mixtures.ties.without(found, name) - {name}
@@ -205,8 +186,4 @@ def find_culprits(
             )
             if answer.changes[-1].stopped_by:
                 break
-    if moved := along.intersection(chain(*map(_others_moved, answer.changes))):
-        answer.notes.append(
-            f"These had to move too, and were not tested apart: {_named(mixtures, moved)}."
-        )
     return answer

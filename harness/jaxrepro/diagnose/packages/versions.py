@@ -144,6 +144,7 @@ def neighbouring_versions(
     free: Collection[str],
     *,
     searches: bool = True,
+    thorough: bool = True,
     likely: str | None = None,
     build_of: Callable[[str], Build] | None = None,
 ) -> PackageChange:
@@ -173,13 +174,13 @@ def neighbouring_versions(
         try:
             turns[place] = mixtures.turn_of(tester, build_at(place))
         except CannotInstall:
-            return Turn.UNKNOWN
+            turns[place] = Turn.UNKNOWN
         return turns[place]
 
     stopped_by = None
     try:
         before, after = tester.settle(
-            lambda: place_of_turn(len(versions), turn_at, first),
+            lambda: place_of_turn(len(versions), turn_at, first, thorough=thorough),
             lambda places: map(build_at, places),
         )
     except (OutOfBudget, KeyboardInterrupt) as why:  # the package is known, and so is a range
@@ -187,4 +188,7 @@ def neighbouring_versions(
         before = max(p for p, turn in turns.items() if turn is Turn.BEFORE and p < after)
     gap, builds = tuple(between[before : after - 1]), (build_at(before), build_at(after))
     ends, dropped_by = (versions[before], versions[after]), last_user_of(mixtures, name)
-    return PackageChange(name, *ends, mixtures.direction, gap, builds, dropped_by, stopped_by)
+    has_untried = any(place not in turns for place in range(before, after))
+    return PackageChange(
+        name, *ends, mixtures.direction, gap, builds, dropped_by, stopped_by, has_untried
+    )

@@ -33,7 +33,8 @@ def gap_lines(changes: Sequence[PackageChange]) -> Iterator[str]:
             versions = (
                 ", ".join(each.gap) if len(each.gap) < 5 else f"{each.gap[0]}..{each.gap[-1]}"
             )
-            why = "were not all tried" if each.stopped_by else "could not be tested"
+            is_partial = each.stopped_by or each.has_untried
+            why = "were not all tried" if is_partial else "could not be tested"
             yield f"{each.package} {versions} {why}, so the change may be there."
 
 

@@ -124,6 +124,13 @@ class Failing(SeenFailure, Symptom):
         )
         return StandIn(found, f"an import of {name}", name.partition(".")[0])
 
+    def without_its_stand_in(self) -> Self:
+        """The stand-in vouched for its repeating, so now a second run must."""
+        if self.stand_in is None:
+            return self
+        runs = records_or_raise(self.driver.repeat([self.job], FEW_FAILURES)[0])
+        return replace(self, stand_in=None).with_runs(runs)
+
     def placed(self, sides: Sides) -> Self:
         if not self._is_a_failed_check:
             return self

@@ -76,6 +76,9 @@ class Symptom(Finding):
         found = replace(self, stand_in=self.find_a_stand_in()) if is_worth_it else self
         return replace(found, job=replace(found.job, is_untimed=found.is_certain))
 
+    def without_its_stand_in(self) -> Self:
+        return replace(self, stand_in=None)
+
     def find_a_stand_in(self) -> StandIn | None:
         return None
 

@@ -184,6 +184,8 @@ class Packing:
 
     def from_project(self) -> Carried:
         files, uses = self.files, self._uses(self.files.local.values())
+        if set(map(likely_package, uses.required)) - {"jax", "jaxlib", "numpy"}:
+            files.name_urls(self.say)
         for name, root in list(files.local.items()):
             if set(source_folders(root)) & set(uses.own_folders):
                 self._require(name)

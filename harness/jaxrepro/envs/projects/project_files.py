@@ -48,6 +48,7 @@ class ProjectFiles:
     local: dict[str, Path] = field(default_factory=dict)  # dependencies that are folders
     absent: set[str] = field(default_factory=set)  # those whose folders are not there
     uv_table: str = ""
+    unnamed: list[str] = field(default_factory=list)  # URLs that do not say which package they hold
 
     @property
     def lock(self) -> Path | None:
@@ -62,6 +63,18 @@ class ProjectFiles:
             named = [each for each in theirs.get("index", ()) if each.get("name") not in taken]
             more = {"sources": sources | ours.get("sources", {}), "index": named}
             self.uv_table = json.dumps(with_more(ours, more), sort_keys=True)
+
+    def name_urls(self, say: Callable[[str], None]) -> None:
+        """Turn the bare URLs into requirements, which takes fetching them."""
+        if self.unnamed:
+            resolver = Resolver(find_python(""), json.loads(self.uv_table or "{}"))
+            named = with_urls_named(Listing(unnamed=self.unnamed), resolver)
+            self.requirements, self.unnamed = (
+                [*self.requirements, *map(str, named.requirements)],
+                [],
+            )
+            for each in named.left_out:
+                say(f"Left out of the project's requirements: {each}.")
 
     def locked(self, say: Callable[[str], None]) -> Listing:
         try:
@@ -145,6 +158,7 @@ def _read_pyproject(found: ProjectFiles, file: dict[str, Any]) -> None:
 def _taken_in(found: ProjectFiles, listing: Listing) -> list[str]:
     """Take in a list's folders and indexes, and give its requirements."""
     found.local |= {_name_of_project(f): f for f in listing.projects if f != found.root}
+    found.unnamed += listing.unnamed
     settings = json.loads(found.uv_table or "{}")
     sources = settings.get("sources", {}) | listing.settings.get("sources", {})
     settings = with_more(settings, listing.settings | ({"sources": sources} if sources else {}))
@@ -170,9 +184,7 @@ def _read_files(found: ProjectFiles) -> None:
     _read_pyproject(found, pyproject := pyproject_in(found.root))
     _read_poetry_table(found, tool_table(pyproject, "poetry"))
     if not found.requirements and (file := found.root / "requirements.txt").is_file():
-        if (listing := read_requirements(file)).unnamed:
-            listing = with_urls_named(listing, Resolver(find_python(""), listing.settings))
-        found.requirements = _taken_in(found, listing)
+        found.requirements = _taken_in(found, read_requirements(file))
     top = workspace_of(found.root)
     if top and top != found.root and found.root in workspace_members(top).values():
         _read_uv_table(workspace := ProjectFiles(top), uv_table_in(top))

@@ -59,15 +59,23 @@ def smallest_set(
 
 
 def place_of_turn(
-    count: int, turn_of: Callable[[int], Turn], likely: Sequence[int] = ()
+    count: int, turn_of: Callable[[int], Turn], likely: Sequence[int] = (), *, thorough: bool = True
 ) -> tuple[int, int]:
-    """The last place before it and the first after. Nothing is known of any place between them."""
-    places = list(range(count))
-    while len(places) > 2:
-        middle = next((places.index(p) for p in likely if p in places[1:-1]), len(places) // 2)
-        turn = turn_of(places[middle])
-        if turn is Turn.UNKNOWN:
-            del places[middle]
+    """The last place before it and the first after. Nothing is known of any place between them.
+
+    Places that cannot be tested mostly lie together, so it first halves on each side of them. If
+    it is not `thorough`, it leaves out those among them.
+    """
+    before, after, unknown = 0, count - 1, set[int]()
+    while untried := [place for place in range(before + 1, after) if place not in unknown]:
+        skipped = [place for place in unknown if before < place < after]
+        below = [place for place in untried if place < min(skipped, default=after)]
+        above = [place for place in untried if place > max(skipped, default=after)]
+        if not (places := below or above or untried * thorough):
+            break
+        place = next((each for each in likely if each in untried), places[len(places) // 2])
+        if (turn := turn_of(place)) is Turn.UNKNOWN:
+            unknown.add(place)
         else:
-            places = places[: middle + 1] if turn is Turn.AFTER else places[middle:]
-    return places[0], places[1]
+            before, after = (before, place) if turn is Turn.AFTER else (place, after)
+    return before, after
