@@ -115,7 +115,9 @@ def test_a_bare_url_is_asked_for_its_name(tmp_path):
     assert "gone (a URL that gives no package)" in said[0]
     (tmp_path / "requirements.txt").write_text(lines[1])
     (script := tmp_path / "train.py").write_text("import jaxrepro_test_bare")
-    carried = Packing(find_target(str(script)), say=said.append).from_project().requirements
+    carried = (
+        Packing(find_target(str(script)), set(), set(), said.append).from_project().requirements
+    )
     assert any(each.startswith(f"{OURS}bare @ git+{repository.as_uri()}") for each in carried)
 
 
