@@ -59,7 +59,8 @@ _DOING = {
 def _activity(phase: str | None, function: str | None) -> str:
     if phase is None or phase == "other":
         return "running, without importing and compiling," if phase else "the whole run"
-    name = {None: "as a whole", "<module>": "the script's top level"}.get(function, f"{function}()")
+    top = "the script's top level" if phase == "python" else "what the script's top level calls"
+    name = {None: "as a whole", "<module>": top}.get(function, f"{function}()")
     return f"{_DOING[phase]} {name}"
 
 
