@@ -68,6 +68,13 @@ def site(tmp_path_factory):
     return (folder / "index.html").as_uri()
 
 
+def visit(page, address):
+    """Load it afresh, and wait. After a mere change of the hash, the old view stays a moment."""
+    page.goto("about:blank")
+    page.goto(address)
+    page.locator("#view h1").wait_for()
+
+
 def cell(page, row, version):
     return page.locator(f'tr[data-row="{row}"] [data-jax="{version}"]')
 
@@ -84,7 +91,7 @@ def fits_its_width(page):
 @WIDTHS
 def test_the_matrix(site, width):
     with offline_page(width) as page:
-        page.goto(site)
+        visit(page, site)
         hangs = page.locator('tr[data-row="callback_reenters_jax default"] .hang')
         assert each(hangs, "data-jax") == WINDOW
         newest = page.locator("#matrix thead [data-jax]").first
@@ -120,7 +127,7 @@ def test_the_matrix(site, width):
 
 def test_by_keyboard_alone(site):
     with offline_page() as page:
-        page.goto(f"{site}#/bugs?tag=callback")
+        visit(page, f"{site}#/bugs?tag=callback")
         page.locator("#matrix").wait_for()
         stops = 0
         while not page.evaluate("document.activeElement.closest('#matrix')"):
@@ -141,7 +148,7 @@ def test_by_keyboard_alone(site):
 @WIDTHS
 def test_is_this_my_bug(site, width):
     with offline_page(width) as page:
-        page.goto(site)
+        visit(page, site)
         results = page.locator("#results > li")
         for query, first, why in (
             ("#25861", "callback_reenters_jax", "issues/25861"),
@@ -179,7 +186,7 @@ def test_an_upgrade_has_the_answer_of_compare(site, width, old, new):
     wanted = {" ".join(line[k] for k in keys if k in line): line.get("ratio") for line in said}
     listed = map(json.loads, command("list", "--jax", old, "--json").splitlines())
     with offline_page(width) as page:
-        page.goto(f"{site}#/upgrade")
+        visit(page, f"{site}#/upgrade")
         page.select_option("[name=from]", old)
         shown = each(page.locator("#broken > li, #not-its-fault > li"), "data-name")
         assert shown == [bug["name"] for bug in sorted(listed, key=lambda b: b["cause"] != "jax")]
@@ -227,7 +234,7 @@ def test_a_bugs_own_page(site, width):
 @WIDTHS
 def test_timings(site, width):
     with offline_page(width) as page:
-        page.goto(f"{site}#/timings")
+        visit(page, f"{site}#/timings")
         expect(page.locator("main")).to_contain_text(
             "small model of a real program, and ran on a CPU"
         )
@@ -260,7 +267,7 @@ def test_the_page_has_the_lists_of_compare_for_every_upgrade_and_some_downgrades
     upgrades = list(combinations(versions, 2))
     pairs = upgrades + [pair[::-1] for pair in random.Random(0).sample(upgrades, 50)]
     with offline_page() as page:
-        page.goto(site)
+        visit(page, site)
         shown = json.loads(page.evaluate(LISTS_OF_THE_PAGE, pairs))
     for (old, new), lists in zip(pairs, shown, strict=True):
         result = compare_rows(rows, old, new, machine)
@@ -282,7 +289,7 @@ def test_untested_is_not_good_and_a_workaround_is_one_for_that_release(site):
         page.goto(f"{site}#/upgrade?to=0.7.0")
         expect(page.locator("#untested")).to_contain_text("numpyro_xlogy_integer")
         for version in ("0.4.38", "0.7.0", "0.12.2"):
-            page.goto(f"{site}#/upgrade?to={version}")
+            visit(page, f"{site}#/upgrade?to={version}")
             expect(page.locator("h2").first).to_contain_text(version)
             for bug in map(json.loads, command("list", "--jax", version, "--json").splitlines()):
                 card = page.locator(f'[data-name="{bug["name"]}"] .workaround')
@@ -303,7 +310,7 @@ def test_a_load_that_failed_can_be_tried_again(site, tmp_path):
 
 def test_the_address_the_focus_and_a_phones_row(site):
     with offline_page(390) as page:
-        page.goto(f"{site}#/upgrade")
+        visit(page, f"{site}#/upgrade")
         entries = page.evaluate("history.length")
         for _ in range(4):
             page.locator("[name=from]").press("ArrowDown")
@@ -321,7 +328,7 @@ def test_the_address_the_focus_and_a_phones_row(site):
             page.goto(f"{site}#/{view}0.4.32")
             expect(page.locator("#notice")).to_contain_text("0.4.32: it was yanked")
 
-        page.goto(f"{site}#/script/callback_reenters_jax")
+        visit(page, f"{site}#/script/callback_reenters_jax")
         newest_bad = cell(page, "callback_reenters_jax default", WINDOW[0])
         label = page.locator("#matrix tbody th").first.bounding_box()
         assert label["x"] + label["width"] <= newest_bad.bounding_box()["x"] < 340
@@ -346,7 +353,7 @@ def test_a_title_a_first_sentence_and_plain_words_find_their_bugs(site):
     sentences = {(t.name, first_sentence(s.message)) for t, s in failures}
     sentences = [(name, text) for name, text in sentences if KnownMessage.of(text)]
     with offline_page() as page:
-        page.goto(site)
+        visit(page, site)
         titles = search(page, (target.facts.title for target in CORPUS.values()))
         assert [each["isMatch"] and each["names"][0] for each in titles] == list(CORPUS)
         found = search(page, (f"[rank0]: 12:00:07 {text}" for _, text in sentences))
@@ -374,7 +381,7 @@ def test_everyday_mistakes_match_nothing_and_triage_agrees_on_messages(site, jax
     stored = [scene.message for _, scene in stored_failures(CORPUS.values())]
     texts = [*errors, *dict.fromkeys(stored)]
     with offline_page() as page:
-        page.goto(site)
+        visit(page, site)
         assert len(errors) > 100 and not any(each["isFound"] for each in search(page, errors))
         known, held = page.evaluate(
             """async (texts) => {
