@@ -8,11 +8,11 @@ import click
 from jaxrepro.cli.output import open_history, print_json, say
 from jaxrepro.cli.running import (
     RunsSomething,
+    include_option,
     mention_shell_variables,
     named_targets,
     running_options,
 )
-from jaxrepro.programs.facts import OPT_IN_TAGS
 from jaxrepro.run.progress import RunLog
 from jaxrepro.run.requests.sides import is_a_list, release_of
 from jaxrepro.system.errors import Trouble, UsageError
@@ -51,12 +51,7 @@ def _stored(old: str, new: str, machine: str | None, results: Path | None) -> Co
 @click.option("--measure", "measures", is_flag=True, help="Time both now. The flags below need it.")
 @click.option("--config", "configs", multiple=True, metavar="NAME", help="Only this configuration.")
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only what has this tag.")
-@click.option(
-    "--include",
-    multiple=True,
-    type=click.Choice(OPT_IN_TAGS),
-    help="Also run what has this tag, which is left out by default.",
-)
+@include_option
 @click.option(
     "--max-time",
     type=float,

@@ -15,7 +15,7 @@ import click
 
 from jaxrepro.cli.output import json_option, results_option, say
 from jaxrepro.programs.bug_report import UnclearBlocks
-from jaxrepro.programs.facts import OptionValue
+from jaxrepro.programs.facts import OPT_IN_TAGS, OptionValue
 from jaxrepro.programs.targets import MODULE_PREFIX, Target, command_target, find_target
 from jaxrepro.run.details import shell_line
 from jaxrepro.run.job import Overrides
@@ -27,6 +27,12 @@ from jaxrepro.system.errors import UsageError
 
 MAX_JOBS = 256
 _WORDS: dict[str, OptionValue] = {"true": True, "false": False, "none": None}
+include_option = click.option(
+    "--include",
+    multiple=True,
+    type=click.Choice(OPT_IN_TAGS),
+    help="Also run what has this tag, which is left out by default.",
+)
 
 
 class RunsSomething(click.Command):

@@ -8,12 +8,12 @@ import click
 from jaxrepro.cli.output import print_json, say
 from jaxrepro.cli.running import (
     RunsSomething,
+    include_option,
     mention_shell_variables,
     named_targets,
     running_options_for_scripts,
     spreading_options,
 )
-from jaxrepro.programs.facts import OPT_IN_TAGS
 from jaxrepro.run.progress import RunLog
 from jaxrepro.system.errors import Trouble, UsageError
 from jaxrepro.system.terminal import console
@@ -24,12 +24,7 @@ from jaxrepro.track.claims.words import print_verifications, verification_object
 @click.command("verify", cls=RunsSomething)
 @click.argument("names", metavar="[NAME]...", nargs=-1)
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only what has this tag.")
-@click.option(
-    "--include",
-    multiple=True,
-    type=click.Choice(OPT_IN_TAGS),
-    help="Also run what has this tag, which is left out by default.",
-)
+@include_option
 @click.option(
     "--sample",
     type=click.IntRange(1),

@@ -157,10 +157,10 @@ def find_culprits(
         )
         return answer
     guilty = _guilty(tester, mixtures, found)
-    for name in [] if guilty else [name for name in likeliest if name in found][:1]:
-        if alone := step_of(name):
-            return replace(answer, changes=[alone])
     if not guilty:
+        suspect = next((name for name in likeliest if name in found), None)
+        if suspect and (alone := step_of(suspect)):
+            return replace(answer, changes=[alone])
         answer.notes.append(
             f"The cause is among these, which could not be tested apart: {_named(mixtures, found)}."
         )

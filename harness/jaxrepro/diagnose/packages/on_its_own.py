@@ -59,10 +59,10 @@ def on_its_own(
     )
 
 
-def _others_moved(change: PackageChange) -> set[str]:
-    """Name the other packages that differ between the two builds that show a change."""
+def _others_moved(change: PackageChange) -> bool:
+    """Whether other packages differ between the two builds that show a change."""
     assert change.builds
     old, new = change.builds
     names = {name for name, _ in old.pins.items() ^ new.pins.items()}
     names |= {PYTHON} if old.exact_python != new.exact_python else set()
-    return {n for n in names - {change.package} if not (change.is_jax and moves_with_jax(n))}
+    return any(not (change.is_jax and moves_with_jax(n)) for n in names - {change.package})

@@ -69,10 +69,8 @@ class ProjectFiles:
         if self.unnamed:
             resolver = Resolver(find_python(""), json.loads(self.uv_table or "{}"))
             named = with_urls_named(Listing(unnamed=self.unnamed), resolver)
-            self.requirements, self.unnamed = (
-                [*self.requirements, *map(str, named.requirements)],
-                [],
-            )
+            self.requirements += map(str, named.requirements)
+            self.unnamed = []
             for each in named.left_out:
                 say(f"Left out of the project's requirements: {each}.")
 
