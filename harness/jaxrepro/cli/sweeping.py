@@ -11,6 +11,7 @@ import click
 from jaxrepro.cli.output import check_writable_file, print_json, say
 from jaxrepro.cli.running import (
     builds_options,
+    include_option,
     mention_shell_variables,
     named_targets,
     python_option,
@@ -56,12 +57,7 @@ def sweep_options(function: Callable[..., int]) -> Callable[..., int]:
             help="Only this configuration.",
         ),
         click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only what has this tag."),
-        click.option(
-            "--include",
-            multiple=True,
-            type=click.Choice(OPT_IN_TAGS),
-            help="Also run what has this tag, which is left out by default.",
-        ),
+        include_option,
         spreading_options,
         click.option("--shard", metavar="I/N", help="Only the Ith of N equal parts of the jobs."),
         click.option("--junit", type=_FILE, metavar="FILE", help="Also write JUnit XML."),
