@@ -30,9 +30,6 @@ from jaxrepro.system.processes.uv import uv
 MANIFEST = "jaxrepro.json"
 MAX_LENDERS, FEW_FILES = 4, 60
 _NOT_COMPILED = re.compile("site-packages/.*/tests?/")
-# These are most of a build. Compiling only what a run imports of them adds about two seconds to it.
-_CAN_WAIT = ("jax", "numpy", "scipy")
-_NOT_COMPILED_YET = re.compile(f"{_NOT_COMPILED.pattern}|site-packages/({'|'.join(_CAN_WAIT)})/")
 
 
 def _uv_settings(spec: EnvSpec) -> dict[str, Any]:
@@ -143,34 +140,28 @@ def folder_size(folder: Path, seen: set[int]) -> int:
     return total
 
 
-def _uncompiled(folder: Path, left_out: re.Pattern[str]) -> Iterator[str]:
+def _uncompiled(folder: Path) -> Iterator[str]:
     for parent, folders, names in os.walk(folder):
         cache = os.listdir(f"{parent}/__pycache__") if "__pycache__" in folders else ()
         compiled = {f"{name.partition('.')[0]}.py" for name in cache}
         sources = (
             f"{parent}/{name}" for name in names if name[-3:] == ".py" and name not in compiled
         )
-        yield from itertools.filterfalse(left_out.search, sources)
+        yield from itertools.filterfalse(_NOT_COMPILED.search, sources)
 
 
-def compile_bytecode(
-    python: Path,
-    folder: Path,
-    stop: threading.Event | None,
-    scratch: Path | None = None,
-    left_out: re.Pattern[str] = _NOT_COMPILED,
-) -> None:
+def compile_bytecode(python: Path, folder: Path, stop: threading.Event | None) -> None:
     """Compile the environment's Python files ahead.
 
     Without it an import takes three times as long, and the first run skews a timing.
 
     Some packages ship files that do not compile, so the status means nothing.
     """
-    compile_all = ["-m", "compileall", "-qq", "-j0", "-x", left_out.pattern]
+    compile_all = ["-m", "compileall", "-qq", "-j0", "-x", _NOT_COMPILED.pattern]
     # Handing every file to a pool takes a second, even when few are left to compile.
-    few = list(itertools.islice(_uncompiled(folder, left_out), FEW_FILES))
+    few = list(itertools.islice(_uncompiled(folder), FEW_FILES))
     if places := few if len(few) < FEW_FILES else [str(folder)]:
-        run_tool([python, "-I", *compile_all, *places], stop=stop, scratch=scratch)
+        run_tool([python, "-I", *compile_all, *places], stop=stop)
 
 
 def _lenders(folder: Path, python: str, others: Sequence[Path]) -> Iterator[Path]:
@@ -179,9 +170,8 @@ def _lenders(folder: Path, python: str, others: Sequence[Path]) -> Iterator[Path
     for other in others:
         with contextlib.suppress(OSError, ValueError, KeyError):
             manifest = json.loads((other / MANIFEST).read_text())
-            if manifest["python"] == python:
-                lacking = manifest.get("uncompiled", ())
-                held[other] = {p for p in manifest["packages"].items() if p[0] not in lacking}
+            if manifest["python"] == python and not manifest.get("uncompiled"):
+                held[other] = set(manifest["packages"].items())
     wanted = set(installed_packages(folder).items())
     for _ in range(MAX_LENDERS):
         best = max(held, key=lambda other: len(wanted & held[other]), default=None)
@@ -201,9 +191,7 @@ def _borrow_bytecode(sibling: Path, folder: Path) -> None:
                 ours.hardlink_to(compiled)
 
 
-def _build(
-    spec: EnvSpec, folder: Path, stop: threading.Event | None, others: Sequence[Path], timed: bool
-) -> None:
+def _build(spec: EnvSpec, folder: Path, stop: threading.Event | None) -> None:
     python, spec = (
         _with_held_versions(spec, stop) if spec.held else (find_python(spec.python, stop), spec)
     )
@@ -216,50 +204,42 @@ def _build(
     if spec.requirements:
         _install(spec, python.minor, partial(call_uv, "pip", "install", "--python", interpreter))
         _check_jax(spec, folder)
-    for sibling in _lenders(folder, python.version, others):
-        with contextlib.suppress(OSError):  # it may be evicted meanwhile
-            _borrow_bytecode(sibling, folder)
-    left_out = _NOT_COMPILED if timed else _NOT_COMPILED_YET
-    compile_bytecode(interpreter, folder / "lib", stop, folder, left_out)
     manifest = {
         "title": spec.title,
         "python": python.version,
         "packages": installed_packages(folder),
-        "uncompiled": () if timed else _CAN_WAIT,
+        "uncompiled": True,
         "size": folder_size(folder, set()),
     }
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1))
 
 
-def build(
-    spec: EnvSpec,
-    folder: Path,
-    stop: threading.Event | None,
-    others: Sequence[Path] = (),
-    *,
-    timed: bool = True,
-) -> None:
-    """The result is relocatable, so that the caller can rename it into place when it is whole.
+def build(spec: EnvSpec, folder: Path, stop: threading.Event | None) -> None:
+    """Install it, with no bytecode.
 
-    If its runs are not `timed`, some bytecode is left for `compile_the_rest`.
+    The result is relocatable, so that the caller can rename it into place when it is whole.
     """
     try:
-        _build(spec, folder, stop, others, timed)
+        _build(spec, folder, stop)
     except CannotInstall:
         if not spec.unbounded:
             raise
         shutil.rmtree(folder, ignore_errors=True)
-        _build(replace(spec, requirements=spec.unbounded, pins=()), folder, stop, others, timed)
+        _build(replace(spec, requirements=spec.unbounded, pins=()), folder, stop)
 
 
 def lacks_bytecode(folder: Path) -> bool:
     return bool(json.loads((folder / MANIFEST).read_text()).get("uncompiled"))
 
 
-def compile_the_rest(folder: Path, stop: threading.Event | None) -> None:
-    compile_bytecode(folder / "bin/python", folder / "lib", stop)
+def add_bytecode(folder: Path, stop: threading.Event | None, others: Sequence[Path]) -> None:
+    """Compile a built environment, but for what the `others` have compiled already."""
     manifest = json.loads((folder / MANIFEST).read_text())
-    manifest |= {"uncompiled": (), "size": folder_size(folder, set())}
+    for sibling in _lenders(folder, manifest["python"], others):
+        with contextlib.suppress(OSError):  # it may be evicted meanwhile
+            _borrow_bytecode(sibling, folder)
+    compile_bytecode(folder / "bin/python", folder / "lib", stop)
+    manifest |= {"uncompiled": False, "size": folder_size(folder, set())}
     write_atomically(folder / MANIFEST, json.dumps(manifest, indent=1))
 
 

@@ -15,8 +15,8 @@ from pathlib import Path
 
 from jaxrepro.envs.build import (
     MANIFEST,
+    add_bytecode,
     build,
-    compile_the_rest,
     folder_size,
     lacks_bytecode,
     open_built,
@@ -89,11 +89,11 @@ def lease(
 ) -> Iterator[Environment]:
     """The environment, built if need be, and safe from eviction until the block ends.
 
-    It is ready sooner if it is not to be `timed`, and its first imports are then slower.
+    It is ready sooner if it is not to be `timed`. Its runs then compile what they import.
     """
     folder = _folder(spec.name)
     with lock(_use_lock(spec.name), shared=True, stop=stop):
-        environment = open_built(folder) or _build_once(spec, stop, on_build, timed)
+        environment = open_built(folder) or _build_once(spec, stop, on_build)
         if timed and lacks_bytecode(folder):
             _compile_once(spec.name, stop)
         with suppress(OSError):
@@ -101,22 +101,15 @@ def lease(
         yield environment
 
 
-def _forget_bytecode(name: str) -> None:
-    """Remove what runs have compiled of an environment for themselves."""
-    folder = _folder(name).absolute()
-    shutil.rmtree(paths.bytecode_dir() / folder.relative_to(folder.anchor), ignore_errors=True)
-
-
 def _compile_once(name: str, stop: threading.Event | None) -> None:
     with lock(_use_lock(name).with_suffix(".build"), stop=stop):
         if lacks_bytecode(_folder(name)):
             with claim_cores(alone=False, stop=stop):
-                compile_the_rest(_folder(name), stop)
-            _forget_bytecode(name)
+                add_bytecode(_folder(name), stop, [each.path for each in reversed(cached())])
 
 
 def _build_once(
-    spec: EnvSpec, stop: threading.Event | None, on_build: Callable[[EnvSpec], None], timed: bool
+    spec: EnvSpec, stop: threading.Event | None, on_build: Callable[[EnvSpec], None]
 ) -> Environment:
     folder, workshop, limit = _folder(spec.name), _workshop(spec.name), size_limit()
     with lock(_use_lock(spec.name).with_suffix(".build"), stop=stop):
@@ -126,7 +119,7 @@ def _build_once(
         with claim_cores(alone=False, stop=stop):
             try:
                 _discard(spec.name)
-                build(spec, workshop, stop, [e.path for e in reversed(cached())], timed=timed)
+                build(spec, workshop, stop)
                 folder.parent.mkdir(exist_ok=True)
                 workshop.rename(folder)
             except OSError as error:
@@ -149,8 +142,15 @@ def _discard(name: str) -> None:
     shutil.rmtree(workshop, ignore_errors=True)
     with suppress(FileNotFoundError):
         _folder(name).rename(workshop)
-    _forget_bytecode(name)
     shutil.rmtree(workshop, ignore_errors=True)
+
+
+def evict(name: str) -> bool:
+    """Remove an environment unless it is in use, and say whether that was done."""
+    with try_lock(_use_lock(name)) as free:
+        if free:
+            _discard(name)
+        return free
 
 
 def cached() -> list[CachedEnvironment]:
@@ -203,11 +203,9 @@ def prune(limit: int, share_to_free: float = 0.0) -> list[CachedEnvironment]:
     for environment in environments:
         if total <= limit * (1 - share_to_free):
             break
-        with try_lock(_use_lock(environment.name)) as free:
-            if free:
-                _discard(environment.name)
-                total -= sizes[environment.name]
-                evicted.append(environment)
+        if evict(environment.name):
+            total -= sizes[environment.name]
+            evicted.append(environment)
     names = [environment.name for environment in environments if environment not in evicted]
     paths.write_atomically(_last_measured(), json.dumps([total, names]))
     if evicted or total + only_downloaded > limit:
@@ -221,6 +219,7 @@ def _free_downloads(packages: set[str], limit: int) -> None:
     NVIDIA's libraries stay if there is room. The next release would download them again, and could
     no longer share their files with the environments that are left.
     """
+    shutil.rmtree(paths.bytecode_dir() / "shared", ignore_errors=True)  # it is of those files
     shared = {name for name, _ in cached_packages() if is_vendors_library(name)}
     if shared and (others := sorted(packages - shared)):
         try_uv("cache", "clean", *others, timeout_s=60)

@@ -118,6 +118,11 @@ class Driver:
             for results in self.ledger.known.values() if withdrawn else ():
                 results[:] = [each for each in results if each not in withdrawn]
 
+    def add(self, search: Search[Any]) -> None:
+        """Begin one more search while `run` is under way. It goes before those that are as busy."""
+        self.recall(search)
+        self.ledger.searches.insert(0, search)
+
     def repeat(self, jobs: Sequence[Job], totals: Totals[Result] | int = 1) -> list[list[Result]]:
         """Run the jobs, in turns, until each has so many results. Earlier ones count."""
         wanted = totals if callable(totals) else lambda _: [totals] * len(jobs)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _MIRROR = os.environ.get("JAXREPRO_BYTECODE", "")
 _SCRATCH = os.path.dirname(FOLDER)
+_OUR_ENVIRONMENTS = os.path.join(os.path.dirname(_MIRROR), "envs", "")
 
 
 def _is_mirrored(path: str) -> bool:
@@ -27,13 +28,18 @@ def _is_mirrored(path: str) -> bool:
     return str(path).endswith(".pyc") and not os.path.abspath(path).startswith(ours)
 
 
-def _stamp(source: str) -> bytes:
-    """Give what says whether a source file has changed.
+def _place_and_stamp(compiled: str, source: str) -> tuple[str, bytes]:
+    """Give where a file's bytecode is kept, and what says whether its source has changed.
 
     Python's own stamp has whole seconds, and so misses a quick edit that keeps the size.
     """
     status = status_of(source)
-    return b"%d %d %d\n" % (status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
+    if compiled.startswith(_OUR_ENVIRONMENTS):
+        # They hold links to the same files, so one's bytecode serves all. A new link changes ctime.
+        place = f"{_MIRROR}/shared/{status.st_ino}.{os.path.basename(compiled)}"
+        return place, b"%d %d\n" % (status.st_size, status.st_mtime_ns)
+    stamp = b"%d %d %d\n" % (status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
+    return _MIRROR + os.path.abspath(compiled), stamp
 
 
 def _write_all_the_same(loader: Any) -> None:
@@ -67,14 +73,15 @@ def start() -> None:
         except FileNotFoundError:
             if not _is_mirrored(path):
                 raise
-        stamp, kept = _stamp(self.path), content_of(_MIRROR + os.path.abspath(path))
-        if not kept.startswith(stamp):
+        place, stamp = _place_and_stamp(str(path), self.path)
+        if not (kept := content_of(place)).startswith(stamp):
             raise FileNotFoundError(path)
         return kept[len(stamp) :]
 
     def set_data(self: Any, path: str, data: bytes, **more: Any) -> None:
         if _is_mirrored(path):
-            path, data = _MIRROR + os.path.abspath(path), _stamp(self.path) + data
+            path, stamp = _place_and_stamp(str(path), self.path)
+            data = stamp + data
         write(self, path, data, **more)
 
     loader.get_data, loader.set_data = get_data, set_data

@@ -1,0 +1,1 @@
+"""What a new release breaks: finding it out, and keeping the report."""
