@@ -10,7 +10,7 @@ READY := .venv/.ready
 PYTEST := $(BIN)/pytest -n 2 --dist worksteal
 UV := .tools/bin/uv
 
-.PHONY: setup run-all run-founding gpu-check verify watch keep cluster bisect site pages index history test test-all lint bench clean
+.PHONY: setup run-all run-founding gpu-check verify watch keep cluster bisect site pages index history fits test test-all lint bench clean
 
 setup: $(READY)
 	@$(BIN)/python -m jaxrepro.track.asv_plugin.offline
@@ -42,6 +42,9 @@ index: $(READY)
 history: $(READY)
 	@$(BIN)/python -m scripts.history $(if $(JAX),--jax '$(JAX)') $(ARGS)
 	@$(BIN)/python -m scripts.index
+
+fits: $(READY)
+	@$(BIN)/python -m scripts.fits $(if $(JAX),--jax '$(JAX)') $(ARGS)
 
 bisect: $(READY)
 	@$(BIN)/jaxrepro bisect '$(TARGET)' $(if $(JAX),--jax '$(JAX)') $(ARGS)

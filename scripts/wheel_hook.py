@@ -5,7 +5,13 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-CARRIED = ("repros/**/*.py", "timings/*.py", "results/history/runs/*/*.jsonl")
+CARRIED = (
+    "repros/**/*.py",
+    "timings/*.py",
+    "results/history/runs/*/*.jsonl",
+    "results/history/releases/*.json",
+    "results/history/libraries.json",
+)
 
 
 class CarryData(BuildHookInterface):  # type: ignore[misc]

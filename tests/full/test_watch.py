@@ -6,7 +6,7 @@ from conftest import KNOWS_RELEASE, ROOT, with_metadata
 from jaxrepro.envs.releases.table import Build, load_table
 from jaxrepro.run.store.files import Store
 from jaxrepro.track.history.load import load_matrix
-from jaxrepro.track.watch import unseen_releases
+from jaxrepro.track.release_day.watch import unseen_releases
 
 RETURNS = with_metadata(
     'costs = [{ jax = "0.4.30", kind = "memory", metric = "a_mb", ratio = 2, control = "0.4.31" }]',

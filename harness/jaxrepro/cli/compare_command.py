@@ -1,5 +1,7 @@
 """`jaxrepro compare`"""
 
+import math
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,9 @@ from jaxrepro.cli.running import (
     mention_shell_variables,
     named_targets,
     running_options,
+    spreading_options,
 )
+from jaxrepro.envs.libraries.fits import load_fits
 from jaxrepro.run.progress import RunLog
 from jaxrepro.run.requests.sides import is_a_list, release_of
 from jaxrepro.system.errors import Trouble, UsageError
@@ -48,19 +52,25 @@ def _stored(old: str, new: str, machine: str | None, results: Path | None) -> Co
 @click.argument("second", metavar="B", required=False)
 @click.argument("names", metavar="[TARGET]... [-- ARGS]", nargs=-1)
 @click.option("--machine", metavar="ID", help="Prefer this machine's runs.  [default: this one]")
-@click.option("--measure", "measures", is_flag=True, help="Time both now. The flags below need it.")
+@click.option("--measure", "measures", is_flag=True, help="Time both now.")
 @click.option("--config", "configs", multiple=True, metavar="NAME", help="Only this configuration.")
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only what has this tag.")
 @include_option
 @click.option(
     "--max-time",
     type=float,
-    default=DEFAULT_MAX_TIME_S,
-    show_default=True,
     metavar="SECONDS",
-    help="After this, spend no more pairs on what is in doubt.",
+    help="Stop after this long. With --measure, spend no more pairs on what is in doubt.  "
+    f"[default: no limit, or {DEFAULT_MAX_TIME_S} with --measure]",
 )
-@running_options
+@click.option(
+    "--bounds/--no-bounds",
+    default=None,
+    help="Also find the oldest and newest jax that pass the tests.  [default: with --command]",
+)
+@click.option("--fresh", is_flag=True, help="Use no stored run of the tests.")
+@spreading_options
+@partial(running_options, many_libraries=True)
 def command(
     first: str,
     second: str | None,
@@ -68,6 +78,10 @@ def command(
     shell_command: str | None,
     machine: str | None,
     measures: bool,
+    libraries: tuple[str, ...],
+    bounds: bool | None,
+    fresh: bool,
+    max_time: float | None,
     as_json: bool,
     **flags: Any,
 ) -> int:
@@ -78,6 +92,9 @@ def command(
     By the stored runs, it lists bugs that come, bugs that go, and confirmed changes in
     timings. With A and B the same, it compares that release's last two sweeps.
 
+    With --command "pytest ..." or --library, it runs the tests, and lists those that change by
+    their cause, each with its release and package. It then exits 1 if any broke.
+
     With --measure, it times both now, in turns: the timing suite, or each TARGET.
     """
     if ".." in first and is_a_list(first):
@@ -87,7 +104,43 @@ def command(
     if not (first and second):
         raise UsageError("A comparison needs two sides.", "Write them like 0.4.38 0.5.0.")
     sides = first, second
-    request = MeasureRequest(sides=sides, targets=named_targets(names, shell_command), **flags)
+    targets = named_targets(names, shell_command)
+    runs_tests = libraries or any(target.command or target.module for target in targets)
+    if runs_tests and not (measures or machine):
+        if libraries and targets:
+            raise UsageError("--library cannot be used with another target.", "Give one of them.")
+        if any(flags.pop(name) for name in ("configs", "tags", "include")):
+            raise UsageError("--config, --tag and --include choose timings.", "Leave them out.")
+        if max_time is not None and not max_time > 0:
+            raise UsageError(f"--max-time {max_time:g} is out of range.", "Give seconds, above 0.")
+        # Imported here, so that a look at the stored runs stays quick.
+        from jaxrepro.cli.comparing_suites import compare_tests
+        from jaxrepro.diagnose.suites.request import SuitesRequest
+
+        if targets:
+            mention_shell_variables(targets)
+        tests = SuitesRequest(
+            sides=sides,
+            target=next(iter(targets), None),
+            libraries=libraries,
+            bounds=bounds,
+            fresh=fresh,
+            max_time=max_time or math.inf,
+            **flags,
+        )
+        return compare_tests(tests, as_json=as_json)
+    if (
+        libraries
+        or bounds is not None
+        or fresh
+        or (measures and (flags["jobs"] or flags["scheduler"]))
+    ):
+        raise UsageError(
+            "--library, --bounds, --fresh, --jobs and --scheduler are for comparing tests.",
+            "Give --command or --library, without --measure or --machine.",
+        )
+    max_time = DEFAULT_MAX_TIME_S if max_time is None else max_time
+    request = MeasureRequest(sides=sides, targets=targets, max_time=max_time, **flags)
     is_plain = request == MeasureRequest(sides=sides, targets=[], results=request.results)
     if machine if measures else not is_plain:
         raise UsageError(
@@ -107,6 +160,11 @@ def command(
         print_means_and_doubts(console(stderr=True), result, old, new)
     else:
         print_comparison(console(), result, old, new)
+    if not measures and (needs := [text for _, text in load_fits().changes(old, new)]):
+        out = console(stderr=as_json)
+        out.print("\nLibraries that may have to move", style="bold")
+        for text in needs:
+            out.print(text)
     for trouble in dict.fromkeys(map(str, result.troubles)):
         say(f"jaxrepro: some runs did not happen. {trouble}")
     return Trouble.exit_status if result.troubles else 0

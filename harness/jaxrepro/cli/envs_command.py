@@ -7,6 +7,7 @@ import click
 
 from jaxrepro.cli.output import json_option, print_json, say
 from jaxrepro.envs.cache import cached, disk_use, prune, size_limit
+from jaxrepro.envs.libraries.source import sources_dir
 from jaxrepro.run import output_cache
 from jaxrepro.system import paths
 from jaxrepro.system.errors import UsageError
@@ -31,7 +32,8 @@ def command(pruning: bool, keep: str | None, as_json: bool) -> None:
     if pruning:
         removed = prune(0 if keep is None else parse_size(keep))
         output_cache.prune(0)
-        shutil.rmtree(paths.bytecode_dir(), ignore_errors=True)
+        for folder in (paths.bytecode_dir(), sources_dir()):
+            shutil.rmtree(folder, ignore_errors=True)
         say(f"Removed {plural(len(removed), 'environment')}.")
     environments = cached()
     rows = []

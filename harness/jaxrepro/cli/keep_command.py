@@ -6,12 +6,21 @@ import click
 
 from jaxrepro.cli.output import json_option, open_store, print_json, results_option, say
 from jaxrepro.cli.running import named_targets
+from jaxrepro.envs.releases.table import load_table
 from jaxrepro.programs.targets import load_corpus, load_timings
 from jaxrepro.run.job import recipe
 from jaxrepro.run.store.files import Store
 from jaxrepro.system import paths
 from jaxrepro.system.errors import UsageError
 from jaxrepro.system.terminal import plural
+from jaxrepro.track.release_day.report import Report, reports_in, save_report
+
+
+def _reports_to_keep(store: Store) -> list[Report]:
+    """Those on nightlies are not for the history."""
+    releases = {release.version for release in load_table().releases}
+    reports = (report.shareable() for report in reports_in(store.folder, say).values())
+    return [report for report in reports if report.parts and report.new in releases]
 
 
 @click.command("keep")
@@ -21,8 +30,8 @@ from jaxrepro.system.terminal import plural
 def command(names: tuple[str, ...], results: Path | None, as_json: bool) -> None:
     """Add your runs of reproducers and timings to the committed history, results/history.
 
-    With no NAME it takes them all. Runs of your own scripts, and of code that has changed since,
-    are never taken.
+    With no NAME it takes them all, and the reports of `watch`. Runs of your own scripts, and of
+    code that has changed since, are never taken.
     """
     if paths.checkout() is None:
         raise UsageError(
@@ -41,7 +50,13 @@ def command(names: tuple[str, ...], results: Path | None, as_json: bool) -> None
         for record in store.records(target.name for target in targets)
         if (record["repro"], record["recipe"]) in current
     )
+    reports = [] if names else _reports_to_keep(store)
+    for report in reports:
+        save_report(report, history.folder, say)
     if as_json:
-        print_json({"added": added, "already_there": had})
+        print_json({"added": added, "already_there": had, "reports": [r.new for r in reports]})
     else:
-        click.echo(f"Added {plural(added, 'run')} to {history.folder}. Commit it to share them.")
+        also = f" and {plural(len(reports), 'report')} of `watch`" if reports else ""
+        click.echo(
+            f"Added {plural(added, 'run')}{also} to {history.folder}. Commit it to share them."
+        )

@@ -22,7 +22,7 @@ GROUPS = {
     "Try other releases of jax": {
         "run": "Run a program, or the known bugs, on the releases that you name.",
         "time": "Time a program, or the benchmarks, with the cores to itself.",
-        "compare": "Say which bugs and timings change from one release to another.",
+        "compare": "Say which tests, bugs and timings change between two releases.",
         "check": "Give one verdict as an exit status, for git bisect run.",
     },
     "Look things up": {
@@ -34,7 +34,7 @@ GROUPS = {
     "Maintain the collection of known bugs": {
         "new": "Measure a script, and write it as a reproducer.",
         "verify": "Check that each reproducer still fails where it says it does.",
-        "watch": "Run everything on new releases, and say what got worse.",
+        "watch": "Run everything on new releases, and say what got worse, and why.",
         "keep": "Add your runs of the reproducers to the committed history.",
         "merge": "Add the runs of other stores, such as CI shards, to this one.",
     },

@@ -10,6 +10,7 @@ from jaxrepro.envs.releases.table import load_table
 from jaxrepro.system.errors import UsageError
 from jaxrepro.system.serve import loopback_server
 from jaxrepro.track.history.load import load_matrix
+from jaxrepro.track.release_day.report import load_reports
 from jaxrepro.track.site.build import write_site
 
 
@@ -36,7 +37,8 @@ def command(out: Path, serve: bool, port: int | None, results: Path | None, as_j
     if results and not store.folder.is_dir():
         raise UsageError(f"There is no store at {results}.", "Check the path given to --results.")
     gc.set_threshold(100_000)  # the runs hold no cycles, and looking takes a quarter of the time
-    index = write_site(load_matrix(store, keep_examples=True), load_table(), out)
+    reports = load_reports(store, say).values()
+    index = write_site(load_matrix(store, keep_examples=True), load_table(), out, reports)
     if as_json:
         print_json({"index": str(index)})
     else:

@@ -22,6 +22,7 @@ from jaxrepro.run.job import Overrides
 from jaxrepro.run.overrides import checked_overrides
 from jaxrepro.run.privacy.scrub import Scrubber, printable
 from jaxrepro.run.requests.consent import NeedsConsent
+from jaxrepro.run.tests.choice import Choice
 from jaxrepro.run.variables import tuning_in_shell
 from jaxrepro.system.errors import UsageError
 
@@ -70,9 +71,15 @@ def option_value(text: str) -> OptionValue:
     )
 
 
+def _tests(names: Sequence[str]) -> Choice:
+    if not all(map(str.strip, names)):
+        raise UsageError("--test is empty.", "Give pytest's id, like tests/test_a.py::test_b.")
+    return Choice(only=tuple(names))
+
+
 def _overrides(flags: dict[str, Any]) -> Overrides:
     options = _assignments("--set", flags.pop("options"), "jax_enable_x64=true")
-    return checked_overrides(
+    checked = checked_overrides(
         _assignments("--env", flags.pop("env"), "OMP_NUM_THREADS=1"),
         {name: option_value(value) for name, value in options.items()},
         flags.pop("packages"),
@@ -81,6 +88,27 @@ def _overrides(flags: dict[str, Any]) -> Overrides:
         flags.pop("memory"),
         flags.pop("in_place"),
     )
+    return replace(checked, tests=_tests(flags.pop("tests")))
+
+
+def _with_the_library(
+    flags: dict[str, Any], texts: Sequence[str], overrides: Overrides
+) -> Overrides:
+    """Fetch the one library that is named, and leave its target for `named_targets`."""
+    # Imported here, since few commands need them.
+    from jaxrepro.envs.libraries.library import chosen_libraries
+    from jaxrepro.envs.libraries.source import newest_version
+    from jaxrepro.run.requests.libraries import suite_of
+
+    if flags.get("name") or flags.get("names") or flags["shell_command"] is not None:
+        raise UsageError("--library cannot be used with another target.", "Give one of them.")
+    (library, version), *others = (each for text in texts for each in chosen_libraries(text))
+    if others:
+        raise UsageError("This command takes one library.", "`jaxrepro compare` takes several.")
+    version = version or newest_version(library, None, None)
+    target, overrides = suite_of(library, version, overrides, say)
+    click.get_current_context().meta["library"] = target
+    return overrides
 
 
 def _name_the_module(flags: dict[str, Any], target: str) -> None:
@@ -92,13 +120,26 @@ def _name_the_module(flags: dict[str, Any], target: str) -> None:
 
 
 def running_options(
-    function: Callable[..., int], *, scripts_only: bool = False
+    function: Callable[..., int], *, scripts_only: bool = False, many_libraries: bool = False
 ) -> Callable[..., int]:
-    """Add the flags that become `overrides`, `shell_command`, `results` and `as_json`."""
+    """Add the flags that become `overrides`, `shell_command`, `results` and `as_json`.
+
+    With `many_libraries` the command also gets `libraries`, and fetches them itself.
+    """
     other_target = partial(click.option, hidden=scripts_only)
 
     @other_target("--command", "shell_command", metavar="TEXT", help="Run this shell command.")
     @other_target("-m", "module", metavar="MODULE", help="Run this module, as python -m does.")
+    @other_target(
+        "--library",
+        "libraries",
+        multiple=True,
+        metavar="NAME[==VERSION]",
+        help="Run this library's own tests." + " Repeatable, or `all`." * many_libraries,
+    )
+    @other_target(
+        "--test", "tests", multiple=True, metavar="ID", help="Of pytest's tests, run only this."
+    )
     @click.option("--env", multiple=True, metavar="K=V", help="Set an environment variable.")
     @click.option("--set", "options", multiple=True, metavar="OPTION=V", help="Set a jax option.")
     @click.option(
@@ -117,9 +158,14 @@ def running_options(
     @json_option
     @functools.wraps(function)
     def with_overrides(**flags: Any) -> int:
-        overrides = _overrides(flags)
+        overrides, libraries_given = _overrides(flags), flags["libraries"]
         if (module := flags.pop("module")) is not None:
             _name_the_module(flags, MODULE_PREFIX + module)
+        if not many_libraries and (libraries := flags.pop("libraries")):
+            overrides = _with_the_library(flags, libraries, overrides)
+        is_pytest = module or flags["shell_command"] or libraries_given
+        if overrides.tests.only and not is_pytest:
+            raise UsageError("--test chooses among pytest's tests.", "Add --command or --library.")
         try:
             return function(overrides=overrides, **flags)
         except NeedsConsent as risk:
@@ -240,6 +286,8 @@ def _asking_if_unclear(name: str) -> Target:
 
 
 def named_targets(names: Sequence[str], shell_command: str | None) -> list[Target]:
+    if library := click.get_current_context().meta.get("library"):
+        return [library]
     if shell_command is None:
         found = map(_asking_if_unclear, names)
         targets = list({(target.path, target.fingerprint): target for target in found}.values())

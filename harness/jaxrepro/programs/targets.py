@@ -25,7 +25,7 @@ from jaxrepro.system import paths
 from jaxrepro.system.errors import UsageError
 from jaxrepro.system.hashing import digest
 
-Origin = Literal["corpus", "timing", "script", "command"]
+Origin = Literal["corpus", "timing", "script", "command", "library"]
 MODULE_PREFIX = "-m "
 _WITH_BLOCKS = re.compile(r"(.+\.(?:md|markdown))#(\d{1,4}(?:,\d{1,4})*)", re.IGNORECASE)
 
@@ -41,6 +41,8 @@ class Target:
     typed: str | None = None  # the path as the user gave it, which the script sees in sys.argv
     module: str | None = None  # to run with -m
     document: Document | None = None  # what was taken from `path`, if that is no script
+    library: str | None = None  # the value of --library that gives it
+    folder: Path | None = None  # in which a library's tests run
 
     @property
     def is_notebook(self) -> bool:
@@ -60,7 +62,7 @@ class Target:
     @property
     def is_ours(self) -> bool:
         """Ours run in a clean setting; the user's run in the user's."""
-        return self.origin not in ("script", "command")
+        return self.origin in ("corpus", "timing")
 
 
 def load_script(path: Path, origin: Origin) -> Target:

@@ -33,6 +33,7 @@ from jaxrepro.run.privacy.secrets import (
 from jaxrepro.run.privacy.source_secrets import secrets_in
 from jaxrepro.run.privacy.text_secrets import named_secrets
 from jaxrepro.run.recording import scrubber_for
+from jaxrepro.run.tests.choice import Choice
 from jaxrepro.run.variables import inherited_tuning
 from jaxrepro.system.errors import UsageError
 
@@ -56,6 +57,10 @@ class Start:
 
 def python_program(target: Target, overrides: Overrides) -> tuple[Target, Overrides]:
     """Turn a command into the script or module that it starts, with its variables and arguments."""
+    if only := overrides.tests.only:
+        program = replace(find_target(f"{MODULE_PREFIX}pytest"), facts=target.facts)
+        program = replace(program, library=target.library, folder=target.folder)
+        return program, replace(overrides, args=only, tests=Choice())
     if target.command is None:
         return target, overrides
     command = re.sub(r"^((?:\w+=\S* +)*)pytest\b", r"\1python -m pytest", target.command.strip())
@@ -70,14 +75,14 @@ def python_program(target: Target, overrides: Overrides) -> tuple[Target, Overri
     return program, replace(overrides, env=env, args=(*args, *overrides.args))
 
 
-def _test_file_as_script(args: Sequence[str]) -> tuple[str, Path]:
+def _test_file_as_script(args: Sequence[str], within: Path) -> tuple[str, Path]:
     named = [word.split("::") for word in args if re.match(r"[^-].*\.py(::|$)", word)]
     if len(named) != 1 or "-k" in args:
         raise UsageError(
             "pytest must be given one file, or one test in it.",
-            "Name it like tests/test_model.py::test_loss, without -k.",
+            "Name it like --test tests/test_model.py::test_loss, without -k.",
         )
-    file, within = Path(named[0][0]).absolute(), Path.cwd()
+    file = within / named[0][0]
     above = (each / "conftest.py" for each in file.parents[::-1] if each.is_relative_to(within))
     sources = list(map(read_source, [*filter(os.path.isfile, above), file]))
     return calling_the_tests(sources, named[0][1:]), file
@@ -90,10 +95,15 @@ def _joined(job: Job) -> Joined:
     folders = [home_folder_of(target), *source_folders(root), *map(Path, filter(None, path))]
     libraries = {*sys.stdlib_module_names, *well_known(), "jax", "numpy", "scipy"}
     if target.module == "pytest":
-        source, tests = _test_file_as_script(job.config.args)
+        source, tests = _test_file_as_script(job.config.args, home := home_folder_of(target))
         is_in_a_package = (tests.parent / "__init__.py").exists()
-        package = ".".join(Path(os.path.relpath(tests.parent)).parts) if is_in_a_package else ""
-        return Joined(source, tests, package, [*folders, tests.parent], libraries)
+        package = (
+            ".".join(Path(os.path.relpath(tests.parent, home)).parts) if is_in_a_package else ""
+        )
+        # A library stays a package that the script imports.
+        return Joined(
+            source, tests, package, [] if target.library else [*folders, tests.parent], libraries
+        )
     if target.module:
         stem = target.module.replace(".", "/")
         files = (top / (stem + ending) for top in folders for ending in (".py", "/__main__.py"))

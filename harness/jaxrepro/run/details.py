@@ -11,7 +11,8 @@ from jaxrepro.system.machine import processor_text
 
 def repeat_command(record: Record) -> str:
     settings = record["settings"]
-    target = ["--command"] * (record["origin"] == "command") + [record["target"]]
+    target = [f"--{record['origin']}"] * (record["origin"] in ("command", "library"))
+    target.append(record["target"])
     words = ["jaxrepro", "time" if record["alone"] else "run", *target]
     if "own Python" in record["variant"]:
         words += ["--python", "PYTHON"]

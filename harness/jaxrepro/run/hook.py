@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import json
 import os
 import signal
 import time
@@ -38,6 +39,8 @@ _MAX_LOG = 4 * 2**20
 
 
 def with_hook(variables: Mapping[str, str], folder: Path, job: Job) -> dict[str, str]:
+    if "tests" in job.collectors:
+        (folder / "chosen_tests.json").write_text(json.dumps(job.overrides.tests.for_the_plugin()))
     search_path = filter(None, (str(HOOK_DIR), variables.get("PYTHONPATH")))
     return dict(
         variables,

@@ -15,6 +15,7 @@ from jaxrepro.envs.spec import SLOW_TO_BUILD, EnvSpec, holding, spec_for, with_u
 from jaxrepro.programs.accelerators import platform_of
 from jaxrepro.programs.facts import Config, OptionValue
 from jaxrepro.programs.targets import Target
+from jaxrepro.run.tests.choice import Choice
 from jaxrepro.run.variables import inherited_settings
 from jaxrepro.system.accelerators import Cards, cards_visible
 from jaxrepro.system.hashing import digest
@@ -54,6 +55,7 @@ class Overrides:
     collectors: tuple[str, ...] = ()  # of the start-up hook, beyond those of every run
     without: tuple[str, ...] = ()  # flags, variables and options of the program's to leave out
     carried: Carried = field(default_factory=Carried)
+    tests: Choice = field(default_factory=Choice)
     in_place: bool = False  # it runs on the real files, and its changes to them stay
     accepts_risk: bool = False  # the user has agreed to a search that cannot protect all files
     is_unvetted: bool = False  # it is run as a reproducer, but it is the user's program still
@@ -136,7 +138,7 @@ class Job:
     def collectors(self) -> tuple[str, ...]:
         """Those of the start-up hook that only some runs have."""
         wanted = {
-            "running_test": self.target.command or self.target.module,
+            "tests": self.target.command or self.target.module,
             "bytecode": not self.target.is_ours,
             "restarted_calls": self.is_users and not self.overrides.in_place,
             "hazards": "JAXREPRO_GUARD" in self.config.env,
@@ -263,4 +265,6 @@ class Job:
             *self.overrides.collectors,
             *filter(None, [self.preload]),
             *(f"without {name}" for name in self.overrides.without),
+            *(f"only {name}" for name in self.overrides.tests.only),
+            *filter(None, [self.overrides.tests.past_failures]),
         )

@@ -114,7 +114,7 @@ def _folder_for(job: Job, scratch: Path) -> Path:
         return folder
     if job.target.is_notebook and job.target.path:
         return job.target.path.parent.resolve()
-    return job.folder or Path.cwd()
+    return job.folder or job.target.folder or Path.cwd()
 
 
 def _private_files(

@@ -11,6 +11,7 @@ from jaxrepro.system.machine import Machine
 
 FORMAT = 1
 NO_JAX = "no jax"  # stands for the release of a run that has none
+WHOLE_RUN = "(the whole run)"  # stands for a test, where pytest fails outside all of them
 CPU, DEVICE_PEAK = "cpu", "device_peak_mb"
 BUILT_IN_METRICS = ("wall_s", "cpu_s", "peak_rss_mb")
 
@@ -51,6 +52,16 @@ class Devices(TypedDict):
     plugin: NotRequired[str]  # its name and version
     driver: NotRequired[str]
     peak_mb: NotRequired[float]  # of their memory, in all
+
+
+class TestResult(TypedDict):
+    """Of one of pytest's tests, or of a file of them that could not be imported."""
+
+    outcome: Outcome
+    seconds: float
+    kind: NotRequired[str]
+    message: NotRequired[str]
+    frames: NotRequired[list[Frame]]  # one for each file, the innermost first
 
 
 class Record(TypedDict):
@@ -94,6 +105,8 @@ class Record(TypedDict):
     deleted: NotRequired[list[str]]  # those of them that it deleted
     parcel: NotRequired[str]  # a hash of the files that its worker was sent, if it read no others
     tests: NotRequired[list[str]]  # pytest's, that hung, crashed or failed
+    test_results: NotRequired[dict[str, TestResult]]  # by pytest's id
+    tests_left: NotRequired[int | None]  # that did not run. None if none were even collected
     stuck_at: NotRequired[Frame]  # the user's line at which a hang stands still
     timed_out: NotRequired[bool]  # of a hang: whether only our timeout made it one
     advancing: NotRequired[bool]  # it still was, when the timeout ended it

@@ -20,6 +20,7 @@ from jaxrepro.run.verdict.outcome import Verdict
 from jaxrepro.run.verdict.signature import signature
 from jaxrepro.run.verdict.stacks import Stack
 from jaxrepro.system.machine import this_machine
+from jaxrepro.system.terminal import plural
 from jaxrepro.system.units import MIB, format_size
 
 MAX_MESSAGE = 500
@@ -54,7 +55,8 @@ def shareable_flags(added: Overrides, scrub: Scrubber) -> list[str]:
     pairs += [("--set", f"{name}={value}") for name, value in added.options.items()]
     pairs += [("--env", f"{name}={value}") for name, value in _late_flags(added).items()]
     pairs += [("--with", package) for package in added.packages]
-    pairs += [("--with", project.typed) for project in added.projects]
+    pairs += [("--with", project.typed) for project in added.projects if project.typed]
+    pairs += [("--test", name) for name in added.tests.only]
     if added.timeout_s and not added.waits_while_advancing:
         pairs.append(("--timeout", f"{added.timeout_s:g}"))
     if added.memory:
@@ -65,8 +67,8 @@ def shareable_flags(added: Overrides, scrub: Scrubber) -> list[str]:
 
 def shareable_target(target: Target, scrub: Scrubber) -> str:
     return (
-        target.name
-        if target.is_ours
+        target.library or target.name
+        if target.is_ours or target.library
         else scrub.text(target.command or str(target.path or target.name))
     )
 
@@ -79,8 +81,10 @@ def _variant(job: Job, verdict: Verdict, scrub: Scrubber) -> str:
     parts += ["mended"] * ("mends" in added.collectors)
     parts += [f"{name}={value}" for name, value in (added.options | _late_flags(added)).items()]
     parts += [f"with {package}" for package in added.packages]
-    parts += [f"with {project.name}" for project in added.projects]
+    parts += [f"with {project.name}" for project in added.projects if project.typed]
     parts += [f"without {name}" for name in added.without]
+    if added.tests.only:
+        parts.append(f"only {plural(len(added.tests.only), 'test')}")
     if added.collectors:
         parts.append("in a comparison")
     if added.args:

@@ -16,7 +16,6 @@ from jaxrepro.run import inputs, output_cache, written
 from jaxrepro.run.applicability import reason_to_skip
 from jaxrepro.run.backend import add_backend, fallback_of
 from jaxrepro.run.evidence import Remains, gather
-from jaxrepro.run.failed_tests import tests_of
 from jaxrepro.run.hook import HOOK_DIR, changed_by_script, imported_jax, read_logs, with_hook
 from jaxrepro.run.job import Job
 from jaxrepro.run.launch import Launch, prepare
@@ -29,6 +28,8 @@ from jaxrepro.run.record import Record
 from jaxrepro.run.recording import new_record, now, scrubber_for
 from jaxrepro.run.saved_files import keep_saved_files
 from jaxrepro.run.saved_outputs import OutputSaver
+from jaxrepro.run.tests.going_on import with_remaining_tests
+from jaxrepro.run.tests.logged import Logged, failing_tests, results_of
 from jaxrepro.run.turns import Seat
 from jaxrepro.run.validity import check_that_it_counts, check_that_protection_did_no_harm
 from jaxrepro.run.variables import inherited_settings
@@ -79,8 +80,12 @@ def run_job(
                 probe = replace(probe, variables=probe.variables | lent)
             claim = seat.taken if seat else partial(claim_machine, alone=job.alone)
             held.enter_context(claim(cards=job.cards, stop=stop))
-            scratch = held.enter_context(scratch_folder())
-            return _run_in(job, environment, scratch, stop, probe, seat)
+
+            def run_once(job: Job) -> tuple[Record, Logged | None]:
+                with scratch_folder() as scratch:
+                    return _run_in(job, environment, scratch, stop, probe, seat)
+
+            return with_remaining_tests(job, run_once)
     except NoPython as missing:
         if job.target.is_ours and not job.target.facts.uses_jax:
             reason = f"{missing.cause} {missing.next_step}"
@@ -164,7 +169,7 @@ def _run_in(
     stop: threading.Event,
     probe: Probe,
     seat: Seat | None,
-) -> Record:
+) -> tuple[Record, Logged | None]:
     (logs_folder := scratch / "logs").mkdir()
     launch, began_ns = (
         prepare(job, environment, scratch, probe.outlets, stop),
@@ -219,7 +224,8 @@ def _run_in(
         folder_labels[job.folder] = "."
     folder_labels[scratch] = "<tmp>"
     scrub = scrubber_for(job, folder_labels)
-    record = _judged(job, environment, remains, variables, scrub)
+    logged = Logged.read(remains.logs)
+    record = _judged(job, environment, remains, logged, variables, scrub)
     record["started"] = started
     record["wall_s"] = round(ending.wall_s - watched.waited_s, 4)
     record["cpu_s"] = round(ending.cpu_s, 4)
@@ -232,7 +238,7 @@ def _run_in(
         record["notes"].append("it left processes running, which were ended")
     add_observations(record, remains.logs, scrub)
     _keep_in_cache(record, launch, saver, remains, began_ns, scrub, environment, scratch, stop)
-    return record
+    return record, logged
 
 
 def _stacks_to_keep(verdict: Verdict, evidence: Evidence) -> list[Stack]:
@@ -248,6 +254,7 @@ def _judged(
     job: Job,
     environment: Environment,
     remains: Remains,
+    logged: Logged | None,
     variables: dict[str, str],
     scrub: Scrubber,
 ) -> Record:
@@ -255,8 +262,11 @@ def _judged(
     given_xla_flags = " ".join([variables.get("XLA_FLAGS", ""), *job.late_xla_flags]).strip()
     evidence = gather(remains, given_xla_flags, scrub)
     verdict = decide(evidence)
-    tests = tests_of(remains.logs, verdict, evidence.output)
-    verdict = replace(verdict, message=tests.message or verdict.message)
+    results = (
+        results_of(logged, verdict, _stacks_to_keep(verdict, evidence), scrub) if logged else {}
+    )
+    failing, message = failing_tests(results, verdict)
+    verdict = replace(verdict, message=message)
     verdict = fallback_of(job, remains.logs) or verdict
     stacks = _stacks_to_keep(verdict, evidence)
     record = new_record(job, verdict, scrub, environment, stacks)
@@ -273,8 +283,10 @@ def _judged(
         record["timed_out"] = remains.watched.stopped_for == "timeout"
     if remains.watched.was_advancing:
         record["advancing"] = True
-    if tests.names:
-        record["tests"] = [scrub.text(name) for name in tests.names]
+    if failing:
+        record["tests"] = failing
+    if logged:
+        record["test_results"], record["tests_left"] = results, logged.left
     length = (
         OUTPUT_OF_A_PASS if verdict.outcome in (Outcome.PASS, Outcome.SKIP) else OUTPUT_OF_A_FAILURE
     )

@@ -3,7 +3,7 @@
 import math
 import os
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -69,6 +69,7 @@ class Ledger:
     sweep: str = field(default_factory=lambda: from_scratch([]).sweep)
     goes_on: bool = False  # from the stored runs of that sweep
     known: dict[_Experiment, list[Result]] = field(default_factory=dict)
+    sent_to_plans: Counter[tuple[str, bool]] = field(default_factory=Counter)  # of those results
     searches: list[Search[Any]] = field(default_factory=list)  # those under way
     flying: dict[Task, Job] = field(default_factory=dict)  # each with the job as it was asked for
     finished: list[tuple[float, float]] = field(default_factory=list)  # seconds, and of CPU

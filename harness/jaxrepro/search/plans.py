@@ -11,13 +11,13 @@ from jaxrepro.search.search import Search
 from jaxrepro.search.strategies.quota import Repeat
 
 T = TypeVar("T")
-# It yields jobs, and is sent a result of each: one that it has not been sent before.
+# It yields jobs, and is sent a result of each: one that no plan has been sent before.
 Plan = Generator[Sequence[Job], list[Result], T]
 
 
 class _Follower:
-    def __init__(self, plan: Plan[None]) -> None:
-        self._plan, self._sent = plan, Counter[tuple[str, bool]]()
+    def __init__(self, plan: Plan[object], sent: Counter[tuple[str, bool]]) -> None:
+        self._plan, self._sent = plan, sent
         self._wanted: list[tuple[int, int]] = []  # a place on the axis, and which of its results
         self._search: Search[Repeat[Result]] | None = None
 
@@ -46,9 +46,9 @@ class _Follower:
         return self._search
 
 
-def follow(driver: Driver, plans: Sequence[Plan[None]]) -> None:
+def follow(driver: Driver, plans: Sequence[Plan[object]]) -> None:
     """Run what the plans ask for, until all are over. The earlier ones go first."""
-    followers = list(map(_Follower, reversed(plans)))
+    followers = [_Follower(plan, driver.ledger.sent_to_plans) for plan in reversed(plans)]
 
     def are_all_over() -> bool:
         followers[:] = [each for each in followers if not each.advance(driver)]

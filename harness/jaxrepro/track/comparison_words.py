@@ -129,6 +129,14 @@ def _print_one_sided(out: Console, result: Comparison, old: str, new: str) -> No
         out.print(f"Passed on one, and untested on the other: {', '.join(others)}.")
 
 
+def doubts_of(result: Comparison) -> Iterator[str]:
+    """Say in short what could not be told of a comparison that was made just now."""
+    if bugs := [_name(each.row) for each in result.one_sided if each.change == "bug on one"]:
+        yield f"Bugs that could not be compared: {', '.join(bugs)}."
+    if result.in_doubt:
+        yield f"{plural(len(result.in_doubt), 'timing')} stayed too noisy to tell."
+
+
 def print_means_and_doubts(out: Console, result: Comparison, old: str, new: str) -> None:
     """Print what is no change: the means, and all that could not be told."""
     _print_one_sided(out, result, old, new)

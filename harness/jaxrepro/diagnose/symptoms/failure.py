@@ -16,6 +16,7 @@ from jaxrepro.diagnose.known_bugs.diagnosis import Scene
 from jaxrepro.diagnose.locate.answer import Answer, Change, Status
 from jaxrepro.diagnose.locate.edges import edge_answer, edge_search
 from jaxrepro.diagnose.locate.options import BuildSearch, SearchOptions, hints_at
+from jaxrepro.diagnose.packages.misfits import misfits_in, suspects_by_fit
 from jaxrepro.diagnose.replay.kinds import ByEnding
 from jaxrepro.diagnose.replay.replayer import Replayer
 from jaxrepro.diagnose.stand_ins.jobs import LACKS, import_job
@@ -58,6 +59,7 @@ class Failing(SeenFailure, Symptom):
     def of(cls, driver: Driver, job: Job, run: Record, seen: Observations, **more: Any) -> Self:
         """Make the symptom, with a driver that learns how long to wait for a hang."""
         driver, seen = replace(driver, learns_timeout=True), seen.plus(notes=run["notes"])
+        seen = seen.plus(notes=list(misfits_in([run]).values()))
         found = cls(driver=driver, job=job, run=run, scene=Scene.of(run), seen=seen, **more)
         return found.with_runs(seen.bad_runs)
 
@@ -101,7 +103,8 @@ class Failing(SeenFailure, Symptom):
 
     @property
     def suspects(self) -> list[str]:
-        return list(dict.fromkeys((*modules_named_by(self.run), *super().suspects)))
+        named = *suspects_by_fit([self.run]), *modules_named_by(self.run)
+        return list(dict.fromkeys((*named, *super().suspects)))
 
     @property
     def blame(self) -> str | None:

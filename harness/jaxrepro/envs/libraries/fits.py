@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from packaging.version import Version
@@ -40,14 +40,14 @@ class Fits:
     def misfits(self, packages: Mapping[str, str]) -> dict[str, str]:
         """Name the libraries that do not go with the jax among them, each with a sentence."""
         release = packages.get("jax", "")
-        return {
-            name: f"{name} {version} is not known to work there: {need_of(name, release, fit)}"
-            if fit.is_too_old(version)
-            else f"{name} {version} is not known to work there: {limit_of(name, release, fit)}"
-            for name, fit in self.on(release).items()
-            if (version := packages.get(name))
-            and (fit.is_too_old(version) or fit.is_too_new(version))
-        }
+        found = {}
+        for name, fit in self.on(release).items():
+            if (version := packages.get(name)) and (
+                fit.is_too_old(version) or fit.is_too_new(version)
+            ):
+                advice = (need_of if fit.is_too_old(version) else limit_of)(name, release, fit)
+                found[name] = f"{name} {version} is a suspect: by our table, {advice}."
+        return found
 
     def changes(self, old: str, new: str) -> Iterator[tuple[str, str]]:
         """Give each library that a user of one release may have to change for another, and how."""
@@ -60,6 +60,12 @@ class Fits:
                 yield name, need_of(name, new, fit)
             elif was and was.newest and fit.is_too_new(was.newest):
                 yield name, limit_of(name, new, fit)
+
+
+def fit_words(fit: Fit) -> str:
+    if fit.oldest is None:
+        return "none"
+    return f"{fit.oldest} to {fit.newest}" if fit.oldest != fit.newest else f"only {fit.oldest}"
 
 
 def need_of(name: str, release: str, fit: Fit) -> str:
@@ -85,6 +91,9 @@ def load_fits(path: Path | None = None) -> Fits:
 
 
 def save_fits(fits: Fits, path: Path) -> None:
-    for name, by_release in fits.libraries.items():
-        fits.libraries[name] = {each: by_release[each] for each in sorted(by_release, key=Version)}
-    paths.write_atomically(path, json.dumps(asdict(fits), indent=1) + "\n")
+    in_order = {
+        name: {release: known[release] for release in sorted(known, key=Version)}
+        for name, known in sorted(fits.libraries.items())
+    }
+    table = asdict(replace(fits, libraries=in_order))
+    paths.write_atomically(path, json.dumps(table, indent=1) + "\n")

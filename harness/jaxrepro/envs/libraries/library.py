@@ -4,7 +4,7 @@ import difflib
 import functools
 import os
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -22,7 +22,9 @@ _DATA = Path(__file__).with_name("data")
 @dataclass(frozen=True)
 class Library:
     name: str  # on the index
+    file: str = ""  # as the user typed it, if the data file is theirs
     tests: tuple[str, ...] = ()  # files and folders of its source
+    one_in: int = 1  # of so many tests one runs, chosen by a hash of its id
     args: tuple[str, ...] = ()  # more for pytest
     needs: tuple[str, ...] = ()  # packages that only its tests require
     repository: str = ""  # for one whose source distribution has no tests
@@ -36,10 +38,12 @@ def _read(path: Path) -> Library:
 
     try:
         stated = tomllib.loads(saved_text(read_bytes(path, MIB)))
-        if unknown := stated.keys() - Library.__dataclass_fields__.keys():
+        if unknown := stated.keys() - (Library.__dataclass_fields__.keys() - {"file"}):
             raise ValueError(f"it has no key called {min(unknown)}")
         library = msgspec.convert(stated, Library)
         canonicalize_name(library.name, validate=True)
+        if library.one_in < 1:
+            raise ValueError("one_in is less than 1")
     except (ValueError, msgspec.ValidationError) as error:
         raise UsageError(
             f"{path} is no data file of a library: {error}.",
@@ -61,7 +65,7 @@ def with_tests_on_the_index() -> list[Library]:
 
 def _named(text: str) -> Library:
     if text.endswith(".toml") or os.path.isfile(text):
-        library = _read(Path(text))
+        library = replace(_read(Path(text)), file=text)
     elif (name := canonicalize_name(text)) in known_libraries():
         library = known_libraries()[name]
     else:

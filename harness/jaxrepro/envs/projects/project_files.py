@@ -84,7 +84,7 @@ class ProjectFiles:
 
 def home_folder_of(target: Target) -> Path:
     """Give the folder in which the program's imports are looked for first."""
-    return target.path.resolve().parent if target.path else Path.cwd()
+    return target.path.resolve().parent if target.path else target.folder or Path.cwd()
 
 
 def project_root(target: Target) -> Path | None:

@@ -137,6 +137,12 @@ def uploads(project: str, timeout_s: float = TIMEOUT_S) -> list[Upload]:
     return [found[version] for version in sorted(found)]
 
 
+def source_archive_of(project: str, version: str) -> str | None:
+    names = (file["filename"] for file in _files_in(_listing(project)[2]))
+    archives = (name for name in names if name.endswith(".tar.gz"))
+    return next((name for name in archives if _version_of(name) == Version(version)), None)
+
+
 def wheel_size(project: str, version: str) -> int:
     """Give the bytes of a version's wheel for this kind of machine, or 0 if it is not stated."""
     machine = platform.machine()

@@ -47,10 +47,9 @@ def _files_of(target: Target, store: Path) -> dict[str, tuple[bytes, int]]:
         beside = neighbours(target.path, target.source or "")
         found = iter([(target.path.name, target.path), *((n, folder / n) for n in beside)])
     else:
-        kept = (
-            path for path in _working_files(Path.cwd()) if not path.is_relative_to(store / "runs")
-        )
-        found = ((str(path.relative_to(Path.cwd())), path) for path in kept if path.is_file())
+        top = target.folder or Path.cwd()
+        kept = (path for path in _working_files(top) if not path.is_relative_to(store / "runs"))
+        found = ((str(path.relative_to(top)), path) for path in kept if path.is_file())
     files: dict[str, tuple[bytes, int]] = {}
     size = 0
     for name, path in found:
@@ -122,6 +121,8 @@ def unpack(data: bytes, scratch: Path) -> Job:
         projects.append(replace(project, wheel=wheel))
     if target.path:
         target = replace(target, path=folder / target.path.name, typed=target.path.name)
+    if target.folder:
+        target = replace(target, folder=top)
     carried = replace(job.overrides.carried, projects=(), folders=())
     overrides = replace(job.overrides, projects=tuple(projects), carried=carried)
     return replace(job, target=target, overrides=overrides, folder=top)

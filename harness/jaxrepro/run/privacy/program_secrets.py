@@ -102,7 +102,7 @@ _program = functools.lru_cache(maxsize=16)(_Program)
 def secrets_of_program(target: Target, args: Sequence[str], folders: Iterable[Path]) -> Secrets:
     """Gather a program's secrets. `folders` are more places in which its own modules may be."""
     is_a_candidate = target.path and not target.typed  # its secrets are in its variables
-    if target.is_ours or is_a_candidate:
+    if target.is_ours or target.library or is_a_candidate:
         return Secrets()
     source, root = "", project_root(target)
     with contextlib.suppress(UsageError):  # the run itself says that the file is gone

@@ -19,7 +19,7 @@ def _are_files_at_risk(target: Target, overrides: Overrides) -> bool:
     if overrides.in_place or (target.is_ours and not overrides.is_unvetted):
         return False
     folder = target.path.parent.resolve() if target.is_notebook and target.path else Path.cwd()
-    return not protection_in(folder).is_whole
+    return not protection_in(target.folder or folder).is_whole
 
 
 def before_a_run(targets: Sequence[Target], overrides: Overrides, listen: Listener) -> None:

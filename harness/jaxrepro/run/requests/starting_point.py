@@ -68,7 +68,7 @@ def taking_along(
 
 def carrying(target: Target, overrides: Overrides, say: Say) -> Overrides:
     """Add what the program needs beyond a release, from the user's environment or project."""
-    if target.is_ours or not target.facts.uses_jax:
+    if target.is_ours or target.library or not target.facts.uses_jax:
         return overrides
     environment = users_environment(target)
     carried = packages_to_carry(target, overrides, environment, say)

@@ -6,10 +6,11 @@ from xml.etree import ElementTree
 
 from packaging.version import Version
 
+from jaxrepro.programs.endings import Outcome
 from jaxrepro.run.details import record_text
 from jaxrepro.run.executors.executor import Done, NotRun
 from jaxrepro.run.privacy.scrub import printable
-from jaxrepro.run.record import NO_JAX, config_label, describe
+from jaxrepro.run.record import NO_JAX, TestResult, config_label, describe
 from jaxrepro.run.recording import scrubber_for
 from jaxrepro.run.sweep.judge import Judgement, judge
 from jaxrepro.run.sweep.summary import cell_text, legend, totals
@@ -33,8 +34,34 @@ def _headline(run: Done) -> str:
     return f"{describe(record)}, expected {expected}" + (f": {said}" if said else "")
 
 
+def _case_of_a_test(run: Done, test: str, result: TestResult, where: str) -> ElementTree.Element:
+    file, _, name = _xml_text(test).partition("::")
+    case = ElementTree.Element(
+        "testcase", classname=file, name=(name or file) + where, time=f"{result['seconds']:.3f}"
+    )
+    outcome, said = result["outcome"], result.get("message", "")
+    if outcome == Outcome.SKIP:
+        ElementTree.SubElement(case, "skipped")
+    elif outcome != Outcome.PASS:
+        what = f"{outcome} ({result['kind']})" if "kind" in result else outcome
+        message = _xml_text(": ".join(filter(None, (what, said.partition("\n")[0]))))
+        failure = ElementTree.SubElement(case, "failure", message=message, type=outcome)
+        frames = (f"{f['file']}:{f['line']} in {f['function']}" for f in result.get("frames", ()))
+        # The run's stacks are those of the first test that hung or crashed.
+        has_stacks = outcome in (Outcome.HANG, Outcome.CRASH) and run.record.get("tests", [])[
+            :1
+        ] == [test]
+        failure.text = _xml_text(
+            record_text(run.record) if has_stacks else "\n".join([said, *frames])
+        )
+    return case
+
+
 def junit_xml(runs: Sequence[Done], not_run: Sequence[NotRun]) -> str:
-    """Write a suite for each release. A known bug is skipped, like pytest's expected failure."""
+    """Write a suite for each release, with a case for each run, or for each of pytest's tests.
+
+    A known bug is skipped, like pytest's expected failure.
+    """
     root, seen = ElementTree.Element("testsuites", name="jaxrepro"), Counter[tuple[str, ...]]()
     suites: dict[str, ElementTree.Element] = {}
     events: list[Done | NotRun] = [*runs, *not_run]
@@ -45,6 +72,13 @@ def junit_xml(runs: Sequence[Done], not_run: Sequence[NotRun]) -> str:
             suites[release] = ElementTree.SubElement(root, "testsuite", name=release)
         seen[key := (job.target.name, job.config.name, release)] += 1
         name = f"{job.config.name} on {release}" + f" #{seen[key]}" * (seen[key] > 1)
+        if isinstance(event, Done) and (results := event.record.get("test_results")):
+            again = f" #{seen[key]}" if seen[key] > 1 else ""
+            for test, result in results.items():
+                suites[release].append(
+                    _case_of_a_test(event, test, result, f" on {release}{again}")
+                )
+            continue
         case = ElementTree.SubElement(
             suites[release], "testcase", classname=_xml_text(job.target.name), name=name, time="0"
         )

@@ -32,7 +32,9 @@ def _ran_tests(record: Record) -> bool:
     """Whether the command named a test runner, or its `make test` or the like imported one."""
     words = set(re.split(r"[\s;&|/]+", record["target"]))
     by_another_name = "test" in words and "pytest" in record.get("imports", ())
-    return record["origin"] == "command" and bool(words & _RUNNERS or by_another_name)
+    return "test_results" in record or (
+        record["origin"] == "command" and bool(words & _RUNNERS or by_another_name)
+    )
 
 
 def support_lines(records: Sequence[Record], releases: Sequence[str]) -> list[str]:

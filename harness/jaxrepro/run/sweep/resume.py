@@ -41,8 +41,9 @@ def _had_these_inputs(executor: Executor, job: Job, record: Record) -> bool:
     """Whether a stored run read the same files as a new one would.
 
     A run that was skipped before it began has read nothing. One in place is wanted for real.
+    A version of a library never changes.
     """
-    if not job.is_users or record["python"] is None:
+    if not job.is_users or job.target.library or record["python"] is None:
         return True
     return not job.overrides.in_place and executor.had_these_inputs(job, record)
 

@@ -75,14 +75,13 @@ def _planned(
     installations = chosen_installations(
         spec, request.python, request.overrides, request.jaxlib, request.source
     )
+    overrides = replace(request.overrides, tests=replace(request.overrides.tests, goes_on=True))
     own = {
-        id(target): carrying(target, request.overrides, saying_to(listen))
+        id(target): carrying(target, overrides, saying_to(listen))
         for target in request.targets
         if request.python is None
     }
-    planned = plan_jobs(
-        chosen, installations, request.overrides, request.repeat, alone=request.alone
-    )
+    planned = plan_jobs(chosen, installations, overrides, request.repeat, alone=request.alone)
     carried = {
         id(job): replace(job, overrides=own.get(id(job.target), job.overrides)) for job in planned
     }

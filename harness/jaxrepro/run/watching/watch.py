@@ -9,9 +9,9 @@ from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from jaxrepro.run.failed_tests import last_test_change
 from jaxrepro.run.hook import read_logs
 from jaxrepro.run.job import Job
+from jaxrepro.run.tests.logged import last_test_change
 from jaxrepro.run.turns import Seat
 from jaxrepro.run.verdict.deadlock import is_busy
 from jaxrepro.run.verdict.outcome import StopReason
@@ -91,7 +91,7 @@ class _Watcher:
         starved_s = self._sample() if procfs.available() else 0.0
         self.timeout.tick(starved_s, watched.waited_s - before_s)
         self._advance.note_output(self._process.last_output_at)
-        if "running_test" in self._job.collectors:
+        if "tests" in self._job.collectors:
             before, self._test_changed = self._test_changed, last_test_change(self._logs_folder)
             if self._test_changed != before:
                 self.timeout.restart(time.monotonic())

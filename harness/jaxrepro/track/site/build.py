@@ -1,19 +1,22 @@
 """Write the site: index.html with the first view's data, and in rows/ what other views load."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from jaxrepro.diagnose.known_bugs.messages import INCIDENTAL, WORD
+from jaxrepro.envs.libraries.fits import load_fits
 from jaxrepro.envs.releases.table import ReleaseTable
 from jaxrepro.system.errors import UsageError, from_os_error
 from jaxrepro.system.machine import this_machine
 from jaxrepro.system.paths import write_atomically
 from jaxrepro.track.history.estimates import Estimates
 from jaxrepro.track.history.matrix import Matrix
+from jaxrepro.track.release_day.report import Report
 from jaxrepro.track.site.clues import clues_to
 from jaxrepro.track.site.details import details_of, failures_of
 from jaxrepro.track.site.overview import overview
+from jaxrepro.track.site.release_days import fitting_versions, release_days
 from jaxrepro.track.site.subjects import subjects_of, versions_of
 from jaxrepro.track.site.upgrades import upgrade_tables
 
@@ -22,7 +25,7 @@ _MARK = '<meta name="generator" content="jaxrepro">'
 # A page that is opened from a file can load no modules, so these are joined, in this order.
 _SCRIPTS = (
     *("dom", "data", "address", "marks", "grid", "plot", "values", "messages", "search"),
-    *("bugs_view", "upgrade_view", "timings_view", "subject_view", "main"),
+    *("bugs_view", "upgrade_view", "release_view", "timings_view", "subject_view", "main"),
 )
 
 
@@ -35,7 +38,9 @@ def _asset(name: str) -> str:
     return (_PAGE / name).read_text(encoding="utf-8")
 
 
-def _parts(matrix: Matrix, table: ReleaseTable, graphs: list[str]) -> Iterator[tuple[str, object]]:
+def _parts(
+    matrix: Matrix, table: ReleaseTable, graphs: list[str], reports: Iterable[Report]
+) -> Iterator[tuple[str, object]]:
     subjects, versions = subjects_of(matrix), versions_of(matrix, table)
     machine = this_machine()["id"]
     estimates = {id(row): Estimates(row, machine) for each in subjects for row in each.rows}
@@ -48,6 +53,8 @@ def _parts(matrix: Matrix, table: ReleaseTable, graphs: list[str]) -> Iterator[t
             plots[number] = [{k: row[k] for k in ("plots", "gaps")} for row in details["rows"]]
     yield "clues", {"subjects": clues, "incidental": INCIDENTAL, "word": WORD}
     yield "plots", plots
+    yield "releases", release_days(reports)
+    yield "fits", fitting_versions(load_fits())
     yield "upgrades", upgrade_tables(list(estimates.values()), versions, machine)
     yield "overview", overview(matrix, table, subjects, versions, estimates) | {"asv": bool(graphs)}
 
@@ -61,7 +68,9 @@ def _page(data: object) -> str:
     )
 
 
-def write_site(matrix: Matrix, table: ReleaseTable, out: Path) -> Path:
+def write_site(
+    matrix: Matrix, table: ReleaseTable, out: Path, reports: Iterable[Report] = ()
+) -> Path:
     index = out / "index.html"
     if out.exists() and not out.is_dir():
         raise UsageError(f"{out} is not a folder.", "Name a folder with --out.")
@@ -73,7 +82,7 @@ def write_site(matrix: Matrix, table: ReleaseTable, out: Path) -> Path:
         (out / "rows").mkdir(parents=True, exist_ok=True)
         for stale in (out / "rows").glob("jaxrepro-*.js"):
             stale.unlink()
-        for name, data in _parts(matrix, table, graphs):
+        for name, data in _parts(matrix, table, graphs, reports):
             if name == "overview":
                 write_atomically(index, _page(data))
             else:  # as a script, since a page that is opened from a file may not fetch

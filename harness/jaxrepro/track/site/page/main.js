@@ -1,12 +1,12 @@
 // Draw the view that the address names.
 
-const VIEWS = new Map(Object.entries({ bugs: bugsView, upgrade: upgradeView, timings: timingsView, script: subjectView, graph: graphView }));
+const VIEWS = new Map(Object.entries({ bugs: bugsView, upgrade: upgradeView, release: releaseView, timings: timingsView, script: subjectView, graph: graphView }));
 
 // The filters and the chosen releases go along from view to view.
 function drawNavigation() {
   const { view, name, values } = currentAddress();
   const link = (target, text) => el("a", { href: addressOf(target, "", name ? {} : values), "aria-current": target === view && "page" }, text);
-  replaceContent(byId("views"), link("bugs", "Bugs"), link("upgrade", "Upgrade"), link("timings", "Timings"), DATA.asv && el("a", { href: "asv/index.html" }, "asv"));
+  replaceContent(byId("views"), link("bugs", "Bugs"), link("upgrade", "Upgrade"), link("release", "Release day"), link("timings", "Timings"), DATA.asv && el("a", { href: "asv/index.html" }, "asv"));
   const unknown = [values.from, values.to, values.jax].filter((version) => version && version !== NO_JAX && !VERSIONS.includes(version));
   replaceContent(byId("notice"), [...new Set(unknown)].map((version) => el("p", {}, `This page has no jax ${version}${Object.hasOwn(DATA.unavailable, version) ? `: ${DATA.unavailable[version]}` : ""}. That choice is left out.`)));
 }
@@ -35,7 +35,7 @@ async function followAddress({ isFirst = false } = {}) {
   document.title = `${title.textContent} · jaxrepro`;
   if (history.state?.place) return returnToPlace(history.state.place);
   scrollTo(0, 0);
-  if (address.name) revealCell(address.values.jax);
+  if (address.view === "script") revealCell(address.values.jax);
   byId("runs")?.scrollIntoView();
   if (!isFirst) (document.querySelector("#runs h2") ?? title).focus({ preventScroll: true });
 }

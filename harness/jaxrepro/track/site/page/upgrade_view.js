@@ -99,10 +99,11 @@ async function upgradeView({ values }) {
   async function draw(now) {
     const chosen = [...new Set([now.from, now.to])].filter((version) => VERSIONS.includes(version));
     const tables = chosen.includes(now.from) && (await load("upgrades"));
+    const fits = chosen.length > 0 && fitsTable(await load("fits"), chosen.at(-1));
     const { from, to } = currentAddress().values;
     if (from !== now.from || to !== now.to) return; // a later choice has overtaken this one
-    if (chosen.length > 1) replaceContent(answer, comparison(tables, ...chosen));
-    else replaceContent(answer, tables && newerReleases(tables, from), chosen.map(brokenList));
+    if (chosen.length > 1) replaceContent(answer, comparison(tables, ...chosen), fits);
+    else replaceContent(answer, tables && newerReleases(tables, from), chosen.map(brokenList), fits);
   }
   await draw(values);
   return [
