@@ -14,7 +14,7 @@ jobs:
   watch:
     runs-on: ubuntu-24.04
     # A job that times out is cancelled and keeps nothing, so the long steps end sooner.
-    timeout-minutes: 180
+    timeout-minutes: 240
     permissions:
       contents: read
     env:
@@ -31,7 +31,7 @@ jobs:
         with:
           python-version: "3.12"
       - name: Run what is new
-        timeout-minutes: 80
+        timeout-minutes: 100
         shell: bash
         run: |
           echo '```' >> "$GITHUB_STEP_SUMMARY"
@@ -43,6 +43,10 @@ jobs:
       - name: Add the runs to the history
         if: ${{ !cancelled() }}
         run: make keep
+      - name: Measure which versions of libraries fit
+        if: ${{ !cancelled() }}
+        timeout-minutes: 30
+        run: make fits
       - name: Time the workloads beside the reference release
         if: ${{ !cancelled() }}
         timeout-minutes: 40

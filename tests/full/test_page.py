@@ -425,3 +425,16 @@ def test_somebody_elses_page_is_not_overwritten(jaxrepro):
     jaxrepro.script("mine", "site/index.html")
     jaxrepro("report", status=2)
     assert (jaxrepro.folder / "site/index.html").read_text() == "mine"
+
+
+@WIDTHS
+def test_the_report_on_a_release_names_each_cause_and_the_libraries_that_fit(site, width):
+    with offline_page(width) as page:
+        visit(page, f"{site}#/release/0.12.2")
+        of_jax = page.locator("[data-fault=jax]").filter(has_text="no longer requires scipy")
+        expect(of_jax).to_contain_text("jax/experimental/sparse")
+        expect(of_jax).to_contain_text("jaxrepro triage --library numpyro")
+        expect(page.locator("[data-fault=package]")).to_contain_text("mujoco")
+        assert fits_its_width(page)
+        visit(page, f"{site}#/upgrade?from=0.9.2&to=0.10.0")
+        expect(page.locator("#fits [data-library=numpyro]")).to_contain_text("0.21.0")

@@ -49,7 +49,7 @@ def test_a_suite_on_three_releases(jaxrepro):
     assert result.stdout.endswith("Supported: jax>=0.4.33,<0.4.35\n")
 
     junit = ElementTree.parse(jaxrepro.folder / "out/junit.xml").getroot()
-    assert (junit.get("tests"), junit.get("failures")) == ("3", "2")
+    assert (junit.get("tests"), junit.get("failures")) == ("5", "2")
     failures = {s.get("name"): f for s in junit for f in s.iter("failure")}
     assert "hang (deadlock)" in failures["jax 0.4.35"].get("message")
     assert "<wrong> &" in failures["jax 0.4.31"].text

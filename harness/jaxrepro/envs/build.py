@@ -43,7 +43,8 @@ def _uv_settings(spec: EnvSpec) -> dict[str, Any]:
 
 def _date_options(spec: EnvSpec, settings: Settings) -> list[str]:
     # A package with a source of its own has no history on PyPI, and often no upload time.
-    return date_options(spec.cutoff, (*spec.past_cutoff, *settings.get("sources", ())))
+    exempt = "jax", "jaxlib", *spec.past_cutoff, *settings.get("sources", ())
+    return date_options(spec.cutoff, dict.fromkeys(exempt))
 
 
 @contextlib.contextmanager

@@ -82,13 +82,15 @@ class RunLog(ProgressLine):
             if self._total
             else self._finished
         )
-        suffix = _SUFFIXES.get(judgement, "") if self._judged else ""
+        # In a comparison of tests, a run with failures is no surprise.
+        is_judged = self._judged and not event.job.overrides.tests.past_failures
+        suffix = _SUFFIXES.get(judgement, "") if is_judged else ""
         what = f"{record['repro']} {config_label(record)}"
         what = "a stand-in" if event.job.is_a_stand_in else what
         self.show(
             Text.assemble(
                 f"[{count}] {record['jax'] or NO_JAX:<8} {record['wall_s']:5.1f} s  ",
                 f"{what}: ",
-                (describe(record) + suffix, STYLES[judgement] if self._judged else "dim"),
+                (describe(record) + suffix, STYLES[judgement] if is_judged else "dim"),
             )
         )

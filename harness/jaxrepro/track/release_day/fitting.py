@@ -3,6 +3,7 @@
 Releases are taken in order, and each search starts from the answer for the release before.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -20,7 +21,7 @@ from jaxrepro.programs.targets import load_script
 from jaxrepro.run.job import Job, Overrides
 from jaxrepro.run.record import describe
 from jaxrepro.run.verdict.missing_api import missing_in
-from jaxrepro.search.oracles.base import passed
+from jaxrepro.search.oracles.base import Result, passed
 from jaxrepro.search.plans import Plan
 from jaxrepro.system.errors import JaxreproError
 
@@ -28,30 +29,35 @@ from jaxrepro.system.errors import JaxreproError
 GONE_AFTER = 2
 REFUSED = "its requirements rule that release out"
 MAX_REASON = 160
+JobOn = Callable[[Build, str, str], Job]  # with a version of the library, and others of that day
 
 
-def small_job(library: Library, folder: Path) -> Callable[[Build, Upload], Job]:
-    """Give what makes the library's job for a release and a version. It is kept in `folder`."""
+def small_job(library: Library, folder: Path) -> JobOn:
+    """Give what makes the library's job. Its script is kept in `folder`."""
     (script := folder / f"with_{library.name}.py").write_text(library.job, encoding="utf-8")
     target = load_script(script, "script")
 
-    def job_on(release: Build, upload: Upload) -> Job:
-        # Other packages are as on the first day when both were out, and the release's own stay.
-        then = replace(release, uploaded=max(release.uploaded, upload.uploaded))
+    def job_on(release: Build, version: str, day: str) -> Job:
         overrides = Overrides(
-            packages=(f"{library.name}=={upload.version}",),
-            carried=Carried(held={library.name: str(upload.version)}),
+            packages=(f"{library.name}=={version}",),
+            carried=Carried(held=release.pins | {library.name: version}),
             in_place=True,  # like a workload, it is a script of ours that writes nothing
         )
+        then = replace(release, uploaded=day)
         return Job(target, then, overrides=overrides, in_empty_folder=True, is_untimed=True)
 
     return job_on
 
 
+def _why_not(result: Result) -> str:
+    if isinstance(result, JaxreproError):
+        return REFUSED
+    said = result["message"].partition("\n")[0].partition(" (<env>")[0][:MAX_REASON]
+    return "" if passed(result) else f"{result['kind'] or describe(result)}: {said}"
+
+
 class Fitting:
-    def __init__(
-        self, library: Library, uploads: Iterable[Upload], job_on: Callable[[Build, Upload], Job]
-    ) -> None:
+    def __init__(self, library: Library, uploads: Iterable[Upload], job_on: JobOn) -> None:
         self._name, self._job_on, since = library.name, job_on, Version(library.job_since)
         usable = (each for each in uploads if not (each.yanked or each.version.is_prerelease))
         self._uploads = [each for each in usable if each.version >= since]
@@ -59,6 +65,7 @@ class Fitting:
         self._failures: dict[int, str] = {}  # on this release, by the version's place; "" is none
         self._lacks_a_name: dict[int, str] = {}
         self._times_lacking = Counter[int]()
+        self._needs_its_own_day: set[int] = set()
 
     def measure(
         self, releases: Sequence[Build], fits: Fits, save: Callable[[], None]
@@ -75,17 +82,30 @@ class Fitting:
         fits.newest_tried[self._name] = self._versions[-1]
         save()
 
+    def _try(self, release: Build, place: int) -> Plan[str]:
+        """Give why a version fails, or nothing.
+
+        Other packages are as on the first day when both were out. If the error is not about jax,
+        one of them may be at fault, and those of the version's own day are tried too.
+        """
+        own, reasons = self._uploads[place].uploaded, list[str]()
+        days = list(dict.fromkeys((max(own, release.uploaded), own)))
+        for day in days[::-1] if place in self._needs_its_own_day else days:
+            (result,) = yield [job := self._job_on(release, self._versions[place], day)]
+            evict(job.environment.name)  # hundreds of these would push out the user's
+            if not (why := _why_not(result)):
+                self._needs_its_own_day |= {place} if day != days[0] else set()
+                return ""
+            reasons.append(why)
+            if day == days[0] and (why == REFUSED or re.search(r"\bjax", why, re.IGNORECASE)):
+                break
+        return next((why for why in reversed(reasons) if why != REFUSED), REFUSED)
+
     def _works(self, release: Build, place: int) -> Plan[bool]:
         if self._times_lacking[place] >= GONE_AFTER:
             self._failures[place] = self._lacks_a_name[place]
         if place not in self._failures:
-            (result,) = yield [job := self._job_on(release, self._uploads[place])]
-            evict(job.environment.name)  # hundreds of these would push out the user's
-            if isinstance(result, JaxreproError):
-                why = REFUSED
-            else:
-                said = result["message"].partition("\n")[0].partition(" (<env>")[0][:MAX_REASON]
-                why = "" if passed(result) else f"{result['kind'] or describe(result)}: {said}"
+            why = yield from self._try(release, place)
             self._failures[place] = self._lacks_a_name[place] = why
             is_lacking = (missing := missing_in(why)) and missing.is_sure
             self._times_lacking[place] = self._times_lacking[place] + 1 if is_lacking else 0
