@@ -77,7 +77,7 @@ SUITE = f"""
 def test_fine(): pass
 
 def test_one():
-    if JAX > "0.4.30": raise ValueError("not on 1 device")
+    if JAX > "0.4.30": raise ValueError("not on 8 devices")
 
 def test_two():
     if JAX > "0.4.30": raise ValueError("not on 2 devices")
@@ -102,7 +102,7 @@ def test_a_librarys_tests_from_its_repository_get_a_cause_for_each_break(jaxrepr
         ("tiny-lib", of_jax, "0.4.30", "0.4.31", "jax", "jax"),
         ("tiny-lib", ["tests/test_numpy.py::test_writes"], "0.4.29", "0.4.30", "numpy", "package"),
     ]
-    assert "1 of 1 such test pass again" in result.stderr
+    assert "it passes 1 of the 1 that broke so" in result.stderr
 
     _, *words = result.lines[0]["command"].split()
     triage = jaxrepro(*words, "--releases", "none", "--no-workarounds", "--json", status=0)

@@ -102,6 +102,8 @@ def _with_the_library(
 
     if flags.get("name") or flags.get("names") or flags["shell_command"] is not None:
         raise UsageError("--library cannot be used with another target.", "Give one of them.")
+    if flags.get("python"):
+        raise UsageError("--library installs packages, and --python does not.", "Use --jax.")
     (library, version), *others = (each for text in texts for each in chosen_libraries(text))
     if others:
         raise UsageError("This command takes one library.", "`jaxrepro compare` takes several.")
@@ -161,6 +163,8 @@ def running_options(
         overrides, libraries_given = _overrides(flags), flags["libraries"]
         if (module := flags.pop("module")) is not None:
             _name_the_module(flags, MODULE_PREFIX + module)
+        if scripts_only and libraries_given:
+            raise UsageError("This command takes only scripts.", "Leave out --library.")
         if not many_libraries and (libraries := flags.pop("libraries")):
             overrides = _with_the_library(flags, libraries, overrides)
         is_pytest = module or flags["shell_command"] or libraries_given

@@ -19,8 +19,12 @@ _TUNING = re.compile(
 _MACHINE = re.compile(
     r"OPENBLAS_(CORETYPE|L2_SIZE)|(CUDA|HIP|ROCR)_VISIBLE_DEVICES|LD_(PRELOAD|LIBRARY_PATH)"
 )
-# These would point the child at another installation, or keep it from exiting.
-_NEVER = re.compile(r"PYTHON(HOME|INSPECT|EXECUTABLE|PYCACHEPREFIX)|JAXREPRO_(RUN_DIR|GUARD|TURNS)")
+# These would point the child at another installation, keep it from exiting, or make its pytest
+# look like part of a test.
+_NEVER = re.compile(
+    r"PYTHON(HOME|INSPECT|EXECUTABLE|PYCACHEPREFIX)|JAXREPRO_(RUN_DIR|GUARD|TURNS)"
+    r"|PYTEST_CURRENT_TEST"
+)
 _GRPC_PROXIES = ("grpc_proxy", "https_proxy", "http_proxy")  # in the order that gRPC reads them
 
 

@@ -114,7 +114,9 @@ class Hunt:
             found = find_culprits(
                 tester, self.mixtures, self.runs, suspects, between_releases=are_releases
             ).whole()
-            culprits, notes = found.changes, found.notes
+            # That a package goes along with the one that required it needs no note.
+            is_dropped = any(each.dropped_by for each in found.changes)
+            culprits, notes = found.changes, [] if is_dropped else found.notes
         return Blamed(culprits, notes, new.inventory, _warning(error, self.runs[:-1]))
 
 

@@ -91,7 +91,7 @@ def whose_fault(
             return "jax", f"{dropped}, but still imports it."
         return "library", f"{dropped}, and the code imports it without declaring it."
     if len(culprits) > 1:
-        why = f"It takes {' and '.join(each.package for each in culprits)} together."
+        why = f"It follows these together: {', '.join(each.package for each in culprits)}."
     else:
         why = f"It follows {other.package}, with jax held fixed."
     return "library" if other.package in on_jax else "package", why

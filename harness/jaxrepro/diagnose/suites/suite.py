@@ -99,7 +99,7 @@ class Suite:
     def look_behind(self, layer: Layer, tests: Sequence[str]) -> Steps[None]:
         """Run these tests on the second side of a layer that holds a package back."""
         self.layers.append(layer)
-        last, held = layer.axis[-1], " and ".join(layer.held)
+        last, held = layer.axis[-1], ", ".join(layer.held)
         is_most = 2 * len(tests) > len(passing_tests(self.ends[0]))
         yield [Ask(last, None if is_most else tests)]
         results = {test: self.answers.latest(last, test, in_company=False) for test in tests}
@@ -107,7 +107,7 @@ class Suite:
             self.notes.append(f"With {held}, the tests could not be run on {label_of(last)}.")
             return
         count = sum(map(passes, results.values()))
-        self.notes.append(f"With {held}, {count} of {plural(len(tests), 'such test')} pass again.")
+        self.notes.append(f"With {held}, it passes {count} of the {len(tests)} that broke so.")
         broken = [test for test, result in results.items() if fails(result)]
         yield from find_changes(self.answers, layer.axis, broken, layer.changes)
 

@@ -36,7 +36,7 @@ def headline(cause: Cause) -> str:
     is_a_release = cause.before[:1].isdigit() and cause.after[:1].isdigit()
     where = f"{'jax ' if is_a_release else ''}{cause.before} to {cause.after}"
     others = [s for s in cause.steps if s.package not in JAXS or s.after != cause.after]
-    steps = f" ({', '.join(map(step_words, others))})" if others else ""
+    steps = f" ({_some(list(map(step_words, others)), 1)})" if others else ""
     return f"{where}{steps}" + ("" if cause.is_fixed else f": {FAULTS[cause.fault]}")
 
 
@@ -50,7 +50,7 @@ def remarks(cause: Cause) -> Iterator[str]:
     if cause.why:
         yield cause.why
     if cause.held:
-        yield f"It shows once {' and '.join(cause.held)} is kept."
+        yield f"It shows behind another break, with {', '.join(cause.held)}."
     if cause.untested:
         yield f"It may have come with {_some(cause.untested)}, where it was not tested."
     if cause.in_company:

@@ -28,17 +28,22 @@ class Parcel:
     wheels: tuple[bytes, ...]
 
 
+def _visible_files(folder: Path) -> Iterator[Path]:
+    """All but hidden files and environments."""
+    for parent, folders, names in os.walk(folder):
+        is_wanted = "pyvenv.cfg" not in names
+        folders[:] = [n for n in folders if is_wanted and not n.startswith((".", "__pycache"))]
+        yield from (Path(parent, name) for name in names if is_wanted and name[0] != ".")
+
+
 def _working_files(folder: Path) -> Iterator[Path]:
-    """What git would keep, or outside a repository all but hidden files and environments."""
+    """What git would keep, or outside a repository the visible files."""
     try:
         ask = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
         listed = subprocess.run(ask, cwd=folder, capture_output=True, check=True).stdout
         yield from (folder / os.fsdecode(name) for name in listed.split(b"\0") if name)
     except (OSError, subprocess.CalledProcessError):
-        for parent, folders, names in os.walk(folder):
-            is_wanted = "pyvenv.cfg" not in names
-            folders[:] = [n for n in folders if is_wanted and not n.startswith((".", "__pycache"))]
-            yield from (Path(parent, name) for name in names if is_wanted and name[0] != ".")
+        yield from _visible_files(folder)
 
 
 def _files_of(target: Target, store: Path) -> dict[str, tuple[bytes, int]]:
@@ -48,7 +53,8 @@ def _files_of(target: Target, store: Path) -> dict[str, tuple[bytes, int]]:
         found = iter([(target.path.name, target.path), *((n, folder / n) for n in beside)])
     else:
         top = target.folder or Path.cwd()
-        kept = (path for path in _working_files(top) if not path.is_relative_to(store / "runs"))
+        listed = _visible_files(top) if target.library else _working_files(top)
+        kept = (path for path in listed if not path.is_relative_to(store / "runs"))
         found = ((str(path.relative_to(top)), path) for path in kept if path.is_file())
     files: dict[str, tuple[bytes, int]] = {}
     size = 0

@@ -150,6 +150,8 @@ class Matrix:
         return self
 
     def add(self, record: Record) -> None:
+        if record["origin"] == "library":  # `watch` reports these by cause
+            return
         names = record["repro"], record["config"]
         if (stated := self._stated.get(names)) and record not in self._current[names]:
             self.outdated += 1

@@ -20,12 +20,12 @@ from jaxrepro.programs.targets import Target, load_corpus, load_timings
 from jaxrepro.run.executors.executor import Executor
 from jaxrepro.run.job import Overrides
 from jaxrepro.run.privacy.scrub import Scrubber
-from jaxrepro.run.requests.consent import before_a_search
+from jaxrepro.run.requests.consent import NeedsConsent, before_a_search
 from jaxrepro.run.requests.request import Listener, Request, saying_to
 from jaxrepro.run.store.files import Store, history_store
 from jaxrepro.run.sweep.plan import select_configs
 from jaxrepro.search.driver import Driver, Ledger, OutOfBudget
-from jaxrepro.system.errors import CannotRun, UsageError
+from jaxrepro.system.errors import CannotInstall, CannotRun, UsageError
 from jaxrepro.system.machine import this_machine
 from jaxrepro.track.comparison_words import comparison_objects, doubts_of
 from jaxrepro.track.history.load import load_matrix
@@ -146,7 +146,7 @@ class _Day:
             self.listen,
             max_seconds=self.deadline - time.monotonic(),
             reuse=part is None,
-            tolerated=(CannotRun,),
+            tolerated=(CannotRun if part else CannotInstall,),
             ledger=Ledger(sweep=part.sweep, goes_on=True) if part else Ledger(),
         )
 
@@ -165,6 +165,11 @@ class _Day:
                 before_a_search(suites[0].axis[0].target, Overrides(), lambda _: None)
                 with self.request.executor(self.store) as executor:
                     explain(self._driver(executor), suites)
+        except NeedsConsent:  # nobody is there to ask, and our own scripts can still run
+            why = (
+                "This machine cannot keep a library's tests from your files; see `jaxrepro doctor`."
+            )
+            found = {name: Tally(name, undone=[why], has_trouble=True) for name in libraries}
         finally:
             for name, suite in found.items():
                 part = self.report.parts[name]

@@ -15,7 +15,6 @@ from typing import Any
 import pytest
 
 from .collectors.ending import describe
-from .collectors.tests import withdraw
 from .core import FOLDER, open_log
 
 WHOLE_RUN = "(the whole run)"
@@ -25,7 +24,6 @@ _STANDARD = os.path.dirname(os.__file__)
 _ONE_IN = int(os.environ.get("JAXREPRO_ONE_IN", "1"))
 _Wrapper = Generator[None, Any, None]
 
-withdraw()
 with open(os.path.join(FOLDER, "chosen_tests.json"), encoding="utf-8") as file:
     _choice = load(file)
 _only, _done = set(_choice["only"]), set(_choice["done"])

@@ -6,20 +6,23 @@ import os
 
 from ..core import after_import
 
-PLUGIN, VARIABLE = "_jaxrepro_hook.pytest_plugin", "PYTEST_PLUGINS"
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
-def _name_the_plugin(_: object) -> None:
-    os.environ[VARIABLE] = ",".join(filter(None, (os.environ.get(VARIABLE), PLUGIN)))
+def _load_with_the_others(config: Any) -> None:
+    """PYTEST_PLUGINS would do, but also reach processes that cannot import us."""
+    manager = config.PytestPluginManager
+    load_those_named = manager.consider_env
 
+    def consider_env(self: Any) -> None:
+        load_those_named(self)
+        if "PYTEST_CURRENT_TEST" not in os.environ:  # a pytest that a test starts is part of it
+            self.import_plugin("_jaxrepro_hook.pytest_plugin")
 
-def withdraw() -> None:
-    """Put the variable back, since a process that a test starts may not be able to import us."""
-    others = [name for name in os.environ.pop(VARIABLE, "").split(",") if name not in ("", PLUGIN)]
-    if others:
-        os.environ[VARIABLE] = ",".join(others)
+    manager.consider_env = consider_env
 
 
 def start() -> None:
-    if "PYTEST_CURRENT_TEST" not in os.environ:  # a pytest that a test starts is part of that test
-        after_import("_pytest.main", _name_the_plugin)
+    after_import("_pytest.config", _load_with_the_others)
