@@ -58,7 +58,7 @@ def test_the_search_finds_each_releases_range_and_saves_it(seed, tmp_path):
     lows = sorted(rng.randrange(len(releases)) for _ in releases)
     # Each may also break one more version than its neighbours do.
     truth = {
-        release.version: range(min(low + (rng.random() < 0.2), n), n + 1 + rng.randrange(3))
+        release.version: range(min(low + (rng.random() < 0.2), n), max(n // 5 * 5 + 5, n + 1))
         for n, (release, low) in enumerate(zip(releases, lows, strict=True))
     }
 
@@ -67,7 +67,9 @@ def test_the_search_finds_each_releases_range_and_saves_it(seed, tmp_path):
             day > releases[5].uploaded > uploads[Version(version).minor].uploaded
         )
         works = Version(version).minor in truth[release.version] and not another_package_breaks_it
-        return SimpleNamespace(environment=SimpleNamespace(name="never-built"), works=works)
+        is_too_new = Version(version).minor > truth[release.version][-1]
+        why = "module 'jax' has no attribute 'yet_to_come'" if is_too_new else "no"
+        return SimpleNamespace(environment=SimpleNamespace(name="unbuilt"), works=works, why=why)
 
     fits, file = Fits(), tmp_path / "table.json"
     plan = Fitting(Library("lib"), uploads, job_on).measure(releases, fits, lambda: None)
@@ -75,7 +77,7 @@ def test_the_search_finds_each_releases_range_and_saves_it(seed, tmp_path):
         (job,) = next(plan)
         while True:
             outcome = Outcome.PASS if job.works else Outcome.ERROR
-            (job,) = plan.send([{"outcome": outcome, "kind": "TypeError", "message": "no"}])
+            (job,) = plan.send([{"outcome": outcome, "kind": "AttributeError", "message": job.why}])
     save_fits(fits, file)
     assert {r: (fit.oldest, fit.newest) for r, fit in load_fits(file).libraries["lib"].items()} == {
         r: (f"1.{places[0]}", f"1.{min(places[-1], len(uploads) - 1)}")

@@ -65,6 +65,7 @@ class Fitting:
         self._failures: dict[int, str] = {}  # on this release, by the version's place; "" is none
         self._lacks_a_name: dict[int, str] = {}
         self._times_lacking = Counter[int]()
+        self._newest = -1  # the place of the newest version that worked on the release before
         self._needs_its_own_day: set[int] = set()
 
     def measure(
@@ -88,7 +89,7 @@ class Fitting:
         Other packages are as on the first day when both were out. If the error is not about jax,
         one of them may be at fault, and those of the version's own day are tried too.
         """
-        own, reasons = self._uploads[place].uploaded, list[str]()
+        own, reasons = self._uploads[place].uploaded, dict[str, str]()
         days = list(dict.fromkeys((max(own, release.uploaded), own)))
         for day in days[::-1] if place in self._needs_its_own_day else days:
             (result,) = yield [job := self._job_on(release, self._versions[place], day)]
@@ -96,10 +97,10 @@ class Fitting:
             if not (why := _why_not(result)):
                 self._needs_its_own_day |= {place} if day != days[0] else set()
                 return ""
-            reasons.append(why)
+            reasons[day] = why
             if day == days[0] and (why == REFUSED or re.search(r"\bjax", why, re.IGNORECASE)):
                 break
-        return next((why for why in reversed(reasons) if why != REFUSED), REFUSED)
+        return next((reasons[day] for day in sorted(reasons) if reasons[day] != REFUSED), REFUSED)
 
     def _works(self, release: Build, place: int) -> Plan[bool]:
         if self._times_lacking[place] >= GONE_AFTER:
@@ -107,7 +108,8 @@ class Fitting:
         if place not in self._failures:
             why = yield from self._try(release, place)
             self._failures[place] = self._lacks_a_name[place] = why
-            is_lacking = (missing := missing_in(why)) and missing.is_sure
+            # A version that is too new lacks names too, but those are still to come.
+            is_lacking = place <= self._newest and (missing := missing_in(why)) and missing.is_sure
             self._times_lacking[place] = self._times_lacking[place] + 1 if is_lacking else 0
         return not self._failures[place]
 
@@ -129,6 +131,7 @@ class Fitting:
 
     def _fit_on(self, release: Build, before: Fit) -> Plan[Fit]:
         self._failures, count = {}, len(self._versions)
+        self._newest = self._place_of(before.newest) if before.newest else -1
         of_its_day = max(0, sum(each.uploaded <= release.cutoff for each in self._uploads) - 1)
         low = yield from self._first_that_works(
             release, range(self._place_of(before.oldest), count)
