@@ -212,6 +212,7 @@ GONE = "module 'jax.core' has no attribute 'Var'"
     [
         (raising("shapes differ"), JAX, "jax"),
         (raising(GONE, "AttributeError"), JAX, "removal"),
+        (raising("jax.core.Var  was deprecated and removed", "AttributeError"), JAX, "removal"),
         (raising(GONE, "AttributeError", "jax/_src/pjit.py"), JAX, "jax"),
         (raising("No module named 'jax._src.maps'", "ModuleNotFoundError"), JAX, "library"),
         (raising("No module named 'scipy'", "ModuleNotFoundError"), NO_SCIPY, "library"),

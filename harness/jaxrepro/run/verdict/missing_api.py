@@ -7,7 +7,7 @@ _SURE = (
     r"module 'jax[\w.]*' has no attribute '(\w+)'",
     r"cannot import name '(\w+)' from 'jax",
     r"No module named 'jax(?:lib)?\.(?:\w+\.)*(\w+)'",
-    r"\bjax\.(?:\w+\.)*(\w+) (?:was|has been|is) (?:removed|deprecated)",
+    r"\bjax\.(?:\w+\.)*(\w+) +(?:was|has been|is) (?:removed|deprecated)",
 )
 # These also come from a bug inside jax, or from another package's function.
 _POSSIBLE = (
@@ -32,7 +32,7 @@ _LACKS = (
     r"^module '([\w.]+)' has no attribute '(\w+)'",
     r"^cannot import name '(?P<last>\w+)' from '([\w.]+)'",
     r"^No module named '([\w.]+)'",
-    r"^`?(\w+(?:\.\w+)+)`? (?:was|has been|is) (?:removed|deprecated)",
+    r"^`?(\w+(?:\.\w+)+)`? +(?:was|has been|is) (?:removed|deprecated)",
 )
 _KEYWORD = re.compile(r"(\w+)\(\) got an unexpected keyword argument '(\w+)'")
 _KINDS = ("AttributeError", "ImportError", "ModuleNotFoundError")
