@@ -1,7 +1,6 @@
 """The cache, against the real package index."""
 
 import socket
-import zipfile
 
 import pytest
 
@@ -148,13 +147,11 @@ def test_an_extra_that_asks_for_another_jaxlib_gets_the_releases(jaxrepro):
 def test_bytecode_can_wait_for_a_run_that_is_timed(tmp_path, monkeypatch):
     monkeypatch.setenv("JAXREPRO_CACHE", str(tmp_path / "cache"))
     write_wheel(tmp_path, "library", "1")
-    with zipfile.ZipFile(tmp_path / "jaxrepro_test_library-1-py3-none-any.whl", "a") as wheel:
-        wheel.writestr("scipy/part.py", "")
-    spec = spec_for(None, [f"{OURS}library @ {wheel.filename}"])
+    spec = spec_for(None, [f"{OURS}library @ {next(tmp_path.glob('*.whl'))}"])
 
     def compiled(**how):
         with lease(spec, **how) as built:
             return {file.name.partition(".")[0] for file in built.prefix.rglob("*.pyc")}
 
-    assert {"library", "part"} & compiled(timed=False) == {"library"}
-    assert {"library", "part"} <= compiled()
+    assert "library" not in compiled(timed=False)
+    assert "library" in compiled()

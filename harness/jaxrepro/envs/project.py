@@ -37,7 +37,7 @@ class BrokenProject(UsageError):
 
 @dataclass(frozen=True)
 class Project:
-    typed: str
+    typed: str  # empty for the wheel that --library brings
     name: str
     version: str
     wheel: Path

@@ -82,6 +82,8 @@ class Reducer:
         own = (name for name in used if not (PLUGIN.fullmatch(name) or is_vendors_library(name)))
         found = (packages[name] for name in sorted(packages.keys() & set(own)))
         pins = [Scrubber().source(package.pin) for package in found if package.can_be_installed]
+        if self.runner.job.target.library:  # its wheel lies on top of the environment
+            pins += [f"{p.name}=={p.version}" for p in self.runner.job.projects if not p.typed]
         if is_accelerator(run.get("backend")) and (build := self.runner.job.accelerator):
             pins = [re.sub(r"^jax(?=[= ])", f"jax[{build}]", pin) for pin in pins]
         answer.holds_data = holds_data or bool(self.earlier and self.earlier.holds_data)

@@ -12,6 +12,7 @@ from pathlib import Path
 from jaxrepro.envs.projects.carry import source_folders
 from jaxrepro.envs.projects.project_files import home_folder_of, project_root
 from jaxrepro.envs.projects.uses import well_known
+from jaxrepro.programs.facts import Facts
 from jaxrepro.programs.source import read_source
 from jaxrepro.programs.targets import MODULE_PREFIX, Target, find_target
 from jaxrepro.reduce.rewriting.cells import plain_python
@@ -58,7 +59,8 @@ class Start:
 def python_program(target: Target, overrides: Overrides) -> tuple[Target, Overrides]:
     """Turn a command into the script or module that it starts, with its variables and arguments."""
     if only := overrides.tests.only:
-        program = replace(find_target(f"{MODULE_PREFIX}pytest"), facts=target.facts)
+        facts = Facts(dependencies=target.facts.dependencies)
+        program = replace(find_target(f"{MODULE_PREFIX}pytest"), facts=facts)
         program = replace(program, library=target.library, folder=target.folder)
         return program, replace(overrides, args=only, tests=Choice())
     if target.command is None:
