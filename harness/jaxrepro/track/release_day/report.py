@@ -10,6 +10,7 @@ from packaging.version import Version
 
 from jaxrepro.diagnose.suites.cause import Cause, merged
 from jaxrepro.diagnose.suites.suite import Tally
+from jaxrepro.diagnose.suites.words import SCRIPTS
 from jaxrepro.envs.libraries.library import known_libraries
 from jaxrepro.run.record import FORMAT
 from jaxrepro.run.store.files import HISTORY, Store
@@ -18,6 +19,10 @@ from jaxrepro.system.errors import from_os_error
 
 CORPUS, WORKLOADS = "corpus", "workloads"
 ALARMING_RATIO = 1.1  # smaller moves are listed, but nearly every release has some
+
+
+def script_name(repro: str, config: str) -> str:
+    return f"{repro} {config}".removesuffix(" default")
 
 
 @dataclass
@@ -57,10 +62,15 @@ class Report:
 
     @property
     def worse(self) -> int:
-        """Count the scripts that got worse, and the causes for which a library's tests broke."""
-        of_suites = (c for p in self.parts.values() if not p.changes for c in p.causes)
-        broken = sum(not cause.is_fixed for cause in merged(of_suites))
-        return broken + sum(len(part.worse) for part in self.parts.values())
+        """Count the causes, and the changes for the worse that have none."""
+        unexplained = sum(not self.cause_of(c) for part in self.parts.values() for c in part.worse)
+        return unexplained + sum(not cause.is_fixed for cause in self.causes)
+
+    def cause_of(self, change: dict[str, Any]) -> Cause | None:
+        """Give the cause of a script's new failure. A timing has none."""
+        name = script_name(change["repro"], change["config"])
+        causes = (cause for cause in self.causes if name in cause.tests.get(SCRIPTS, ()))
+        return None if "ratio" in change else next(causes, None)
 
     def shareable(self) -> "Report":
         """Leave out what is of the user's own scripts and data files, or of some scripts only."""

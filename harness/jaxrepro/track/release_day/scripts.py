@@ -28,16 +28,13 @@ from jaxrepro.system.errors import CannotRun, JaxreproError
 from jaxrepro.system.machine import this_machine
 from jaxrepro.track.history.compare import BugChange, Comparison, compare
 from jaxrepro.track.history.matrix import Matrix
+from jaxrepro.track.release_day.report import script_name
 
 Chosen = Sequence[tuple[Target, Config]]
 
 
 def worse_bugs(result: Comparison) -> list[BugChange]:
     return [bug for bug in result.bugs if bug.change in ("comes", "differs")]
-
-
-def script_name(repro: str, config: str) -> str:
-    return f"{repro} {config}".removesuffix(" default")
 
 
 def compare_outcomes(

@@ -13,8 +13,7 @@ from jaxrepro.run.executors.executor import Notice
 from jaxrepro.run.requests.request import Listener
 from jaxrepro.system.errors import JaxreproError
 from jaxrepro.system.processes.scratch import scratch_folder
-from jaxrepro.track.release_day.report import Report
-from jaxrepro.track.release_day.scripts import script_name
+from jaxrepro.track.release_day.report import Report, script_name
 
 TRIAGING_S = 900  # for all the triages of one release
 

@@ -5,8 +5,7 @@ from typing import Any
 
 from jaxrepro.diagnose.suites.words import SCRIPTS, cause_json, tally_lines, tally_summary
 from jaxrepro.system.terminal import plural
-from jaxrepro.track.release_day.report import ALARMING_RATIO, Part, Report
-from jaxrepro.track.release_day.scripts import script_name
+from jaxrepro.track.release_day.report import ALARMING_RATIO, Part, Report, script_name
 
 
 def _name_of(change: dict[str, Any]) -> str:
@@ -19,8 +18,7 @@ def _changes(report: Report) -> list[dict[str, Any]]:
 
 def other_changes(report: Report) -> dict[str, list[str]]:
     """Give the changes of scripts that are in no cause, under their headings."""
-    explained = {name for cause in report.causes for name in cause.tests.get(SCRIPTS, ())}
-    bugs = [c for c in _changes(report) if "ratio" not in c and _name_of(c) not in explained]
+    bugs = [c for c in _changes(report) if "ratio" not in c and not report.cause_of(c)]
     timings = sorted((c for c in _changes(report) if "ratio" in c), key=lambda c: -c["ratio"])
 
     def of_bugs(*kinds: str) -> list[str]:
@@ -67,9 +65,8 @@ def verdict(report: Report) -> str:
 def report_objects(report: Report) -> Iterator[dict[str, Any]]:
     """Give a line for each script that changed, and for each cause that libraries' tests have."""
     ends, causes = {"old": report.old, "new": report.new}, report.causes
-    of_scripts = {name: cause for cause in causes for name in cause.tests.get(SCRIPTS, ())}
     for change in _changes(report):
-        cause = None if "ratio" in change else of_scripts.get(_name_of(change))
+        cause = report.cause_of(change)
         yield ends | change | {"cause": cause and cause_json(cause)}
     for cause in (each for each in causes if each.tests.keys() - {SCRIPTS}):
         yield ends | {"repro": None, "config": None, "url": None} | cause_json(cause)
