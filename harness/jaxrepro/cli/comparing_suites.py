@@ -2,7 +2,7 @@
 
 from jaxrepro.cli.causes_text import print_causes, print_tallies
 from jaxrepro.cli.main import INTERRUPTED
-from jaxrepro.cli.output import print_json, say
+from jaxrepro.cli.output import print_json, say_why_it_stopped
 from jaxrepro.diagnose.suites.request import SuitesRequest, compare_suites
 from jaxrepro.diagnose.suites.words import bounds_json, bounds_lines, cause_json
 from jaxrepro.run.privacy.scrub import printable
@@ -39,11 +39,8 @@ def compare_tests(request: SuitesRequest, *, as_json: bool) -> int:
             print_json(bounds_json(suite, bounds))
         for line in bounds_lines(bounds):
             out.print(printable(f"{suite}: {line}" if suite else line))
-    if isinstance(why := answer.stopped_by, JaxreproError):
-        say(f"jaxrepro: It could not go on. {why}")
-    elif why is not None:
-        stop = "It was interrupted" if isinstance(why, KeyboardInterrupt) else "Time ran out"
-        say(f"{stop}. Finished runs are stored, and the same command goes on from them.")
+    why = answer.stopped_by
+    say_why_it_stopped(why, "Finished runs are stored, and the same command goes on from them.")
     if isinstance(why, KeyboardInterrupt):
         return INTERRUPTED
     if isinstance(why, JaxreproError) or any(tally.has_trouble for tally in answer.tallies):

@@ -9,7 +9,7 @@ import click
 from jaxrepro.run.executors.executor import Event, Notice
 from jaxrepro.run.store.files import Store, history_store
 from jaxrepro.system import paths
-from jaxrepro.system.errors import UsageError
+from jaxrepro.system.errors import JaxreproError, UsageError
 
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print only JSON on stdout, one object a line."
@@ -60,3 +60,11 @@ def check_writable_file(path: Path) -> None:
             path.unlink()
     except OSError as error:
         raise UsageError(f"Cannot write {path}: {error.strerror}.", "Name another file.") from error
+
+
+def say_why_it_stopped(why: BaseException | None, how_to_go_on: str) -> None:
+    if isinstance(why, JaxreproError):
+        say(f"jaxrepro: It could not go on. {why}")
+    elif why is not None:
+        stop = "It was interrupted" if isinstance(why, KeyboardInterrupt) else "Time ran out"
+        say(f"{stop}. {how_to_go_on}")

@@ -8,7 +8,7 @@ from rich.console import Console
 from jaxrepro.cli.causes_text import print_causes
 from jaxrepro.cli.finding_text import finding_text
 from jaxrepro.cli.main import INTERRUPTED
-from jaxrepro.cli.output import json_option, print_json, results_option, say
+from jaxrepro.cli.output import json_option, print_json, results_option, say, say_why_it_stopped
 from jaxrepro.cli.running import (
     max_time_option,
     mention_shell_variables,
@@ -18,7 +18,7 @@ from jaxrepro.cli.running import (
 from jaxrepro.diagnose.triage.as_json import triage_json
 from jaxrepro.run.privacy.scrub import printable
 from jaxrepro.run.progress import RunLog
-from jaxrepro.system.errors import JaxreproError, Trouble
+from jaxrepro.system.errors import Trouble
 from jaxrepro.system.terminal import console
 from jaxrepro.track.release_day.report import Report
 from jaxrepro.track.release_day.watch import DEFAULT_MAX_TIME_S, Watch, WatchRequest, watch
@@ -94,9 +94,5 @@ def command(names: tuple[str, ...], as_json: bool, **flags: Any) -> int:
     for report in answer.reports:
         _print_objects(report, answer) if as_json else _print_findings(console(), report)
         _print_scope(console(stderr=as_json), report)
-    if isinstance(why := answer.stopped_by, JaxreproError):
-        say(f"jaxrepro: It could not go on. {why}")
-    elif why is not None:
-        stop = "It was interrupted" if isinstance(why, KeyboardInterrupt) else "Time ran out"
-        say(f"{stop}. The same command goes on from here.")
+    say_why_it_stopped(answer.stopped_by, "The same command goes on from here.")
     return _status(answer)

@@ -36,14 +36,19 @@ def open_lasting_log(suffix: str) -> int:
     return high
 
 
-def tell(**facts: object) -> None:
-    """Pass facts to the harness. A later value replaces an earlier one of the same name."""
+def log_line(suffix: str, line: str) -> None:
+    """Add a line to this process's log of one kind."""
     try:
-        log = open_log("events")
-        os.write(log, ascii(facts).encode() + b"\n")
+        log = open_log(suffix)
+        os.write(log, line.encode() + b"\n")
         os.close(log)
     except OSError:
         pass  # never break the script over a note
+
+
+def tell(**facts: object) -> None:
+    """Pass facts to the harness. A later value replaces an earlier one of the same name."""
+    log_line("events", ascii(facts))
 
 
 def now_and_in_each_fork(action: Callable[[], None]) -> None:

@@ -15,7 +15,7 @@ from typing import Any
 import pytest
 
 from .collectors.ending import describe
-from .core import FOLDER, open_log
+from .core import FOLDER, log_line
 
 WHOLE_RUN = "(the whole run)"
 MAX_FRAMES, MAX_MESSAGE = 12, 2000
@@ -31,12 +31,7 @@ _running: dict[str, Any] = {}
 
 
 def _log(**facts: object) -> None:
-    try:
-        log = open_log("tests")
-        os.write(log, dumps(facts).encode() + b"\n")
-        os.close(log)
-    except OSError:
-        pass
+    log_line("tests", dumps(facts))
 
 
 def _is_plumbing(file: str) -> bool:
